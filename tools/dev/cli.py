@@ -1,0 +1,122 @@
+"""Builds, runs and checks wick. Each command first installs what it lacks, under .deps in this checkout."""
+
+import argparse
+import signal
+import subprocess
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from dev import environments, pins
+from dev.build import build, cmake, preset_names
+from dev.lint import lint
+from dev.system import CORES, ROOT, DevError, Word, announce, output, run
+
+BUNDLED_PHOTO = ROOT / "examples/resnet/coffee.jpg"
+
+
+def show(*command: Word) -> None:
+    """Runs the program that the user asked for, on the user's own stdout."""
+    subprocess.run(command, check=True)
+
+
+def download_weights() -> Path:
+    python = environments.python_environment("hub", pins.HUB) / "python"
+    return Path(output(python, environments.HERE / "fetch_weights.py").rstrip("\n"))
+
+
+def run_example(options: argparse.Namespace) -> None:
+    # The example checks these too, but only after a first build that takes minutes.
+    if not options.image.is_file():
+        raise DevError(f"{options.image} is not a file")
+    if options.weights and not options.weights.is_dir():
+        raise DevError(f"{options.weights} is not a folder")
+    weights = options.weights or download_weights()
+    program = build(options.preset, "resnet") / "examples/resnet/resnet"
+    show(program, "--weights", weights.absolute(), "--device", options.device, options.image.absolute())
+
+
+def ctest_selection(pattern: str | None) -> list[str]:
+    if pattern is None:
+        return []
+    return ["--label-regex", "^cuda$"] if pattern == "cuda" else ["--tests-regex", pattern]
+
+
+def run_tests(options: argparse.Namespace) -> None:
+    folder = build(options.preset, "all")
+    flags = ["--output-on-failure", "--no-tests=error", f"--parallel={CORES}", *ctest_selection(options.filter)]
+    show(cmake().with_name("ctest"), "--test-dir", folder, *flags)
+
+
+def run_benchmarks(options: argparse.Namespace) -> None:
+    if options.filter == "cuda":
+        show(sys.executable, ROOT / "bench/cuda/compare.py", build(options.preset, "wick_bench"), *options.flags)
+    else:
+        program = build(options.preset, "wick_bench") / "bench/wick_bench"
+        show(program, *([f"--benchmark_filter={options.filter}"] if options.filter else []), *options.flags)
+
+
+def run_linters(options: argparse.Namespace) -> None:
+    lint(options.paths, options.fix, options.preset)
+
+
+def install(options: argparse.Namespace) -> None:
+    prefix = options.prefix.absolute()
+    run(cmake(), "--install", build(options.preset, "wick"), "--prefix", prefix)
+    announce(f"installed; build against it with -DCMAKE_PREFIX_PATH={prefix}")
+
+
+def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="./dev", description=__doc__)
+    commands = parser.add_subparsers(title="commands", dest="command", required=True)
+
+    command = commands.add_parser("run", help="classify a photo with ResNet-50")
+    command.add_argument("image", nargs="?", type=Path, default=BUNDLED_PHOTO, metavar="IMAGE", help="a JPEG or PNG")
+    command.add_argument("--weights", type=Path, metavar="FOLDER", help="a local copy of microsoft/resnet-50")
+    command.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
+    command.set_defaults(action=run_example)
+
+    command = commands.add_parser("test", help="build and run the tests")
+    command.add_argument("filter", nargs="?", metavar="FILTER", help="a regular expression for test names, or 'cuda'")
+    command.set_defaults(action=run_tests)
+
+    command = commands.add_parser("bench", help="run the benchmarks", epilog="Other flags go to the benchmark.")
+    command.add_argument("filter", nargs="?", metavar="FILTER", help="a regular expression for row names, or 'cuda'")
+    command.set_defaults(action=run_benchmarks)
+
+    command = commands.add_parser("lint", help="run ruff, mypy, clang-tidy and clang-format")
+    command.add_argument("paths", nargs="*", type=Path, metavar="PATH", help="files or folders (default: all)")
+    command.add_argument("--fix", action="store_true", help="apply the fixes that the tools offer")
+    command.set_defaults(action=run_linters)
+
+    command = commands.add_parser("install", help="install the library for find_package(wick) and find_package(Torch)")
+    command.add_argument("prefix", type=Path, metavar="PREFIX")
+    command.set_defaults(action=install)
+
+    # --preset goes before or after the command; a default in the command's parser would overwrite the first.
+    parser.add_argument("--preset", choices=preset_names(), default="release", help="CMake preset (default: release)")
+    for command in commands.choices.values():
+        command.add_argument("--preset", choices=preset_names(), default=argparse.SUPPRESS, help="CMake preset")
+
+    options, flags = parser.parse_known_args(arguments)
+    if flags and options.command != "bench":
+        parser.error(f"unrecognized arguments: {' '.join(flags)}")
+    options.flags = flags
+    return options
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    options = parse(arguments)
+    try:
+        options.action(options)
+    except (DevError, OSError) as error:
+        announce(str(error))
+        return 1
+    except subprocess.CalledProcessError as error:
+        if error.returncode > 0:  # The program has said why.
+            return error.returncode
+        announce(f"{Path(error.cmd[0]).name} was ended by {signal.Signals(-error.returncode).name}")
+        return 128 - error.returncode
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    return 0

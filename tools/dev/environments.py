@@ -1,0 +1,86 @@
+"""Installs pinned tools and libraries under .deps, without root, pip or a conda client on the machine."""
+
+import importlib.util
+import shutil
+import sys
+import tempfile
+import venv
+from collections.abc import Sequence
+from pathlib import Path
+
+from dev import pins
+from dev.system import DEPS, DevError, provide, run
+
+HERE = Path(__file__).resolve().parent
+PRIVATE_CXX_RUNTIME = "libstdc++-wick.so.6"  # cmake/Install.cmake ships it under this name.
+
+
+def python_environment(name: str, requirements: Sequence[str]) -> Path:
+    """The `bin` folder of a virtual environment with these packages from PyPI."""
+    folder = DEPS / name
+
+    def fill() -> None:
+        has_pip = importlib.util.find_spec("ensurepip") is not None
+        venv.create(folder, with_pip=has_pip, symlinks=True)
+        pip = ["-m", "pip"] if has_pip else [str(debian_pip_wheel() / "pip")]
+        run(folder / "bin/python", *pip, "install", "--quiet", "--disable-pip-version-check", *requirements)
+
+    return provide(folder, [sys.base_prefix, sys.version, *requirements], fill) / "bin"
+
+
+def debian_pip_wheel() -> Path:
+    """Debian's Python comes without pip. Given folders of our own, apt fetches it without root."""
+    folder = DEPS / "pip"
+
+    def fill() -> None:
+        if not shutil.which("apt-get"):
+            raise DevError("this Python has no ensurepip module; install your system's package for venv")
+        with tempfile.TemporaryDirectory() as name:
+            scratch = Path(name)
+            (scratch / "lists/partial").mkdir(parents=True)
+            apt = ["apt-get", "-qq", "-o", f"Dir::State::Lists={scratch}/lists", "-o", f"Dir::Cache={scratch}"]
+            run(*apt, "update")
+            run(*apt, "download", "python3-pip-whl", cwd=scratch)
+            run("dpkg-deb", "--extract", next(scratch.glob("*.deb")), folder)
+
+    return next(provide(folder, [sys.version], fill).rglob("pip-*.whl"))
+
+
+def fetch_conda(folder: Path, *arguments: str) -> None:
+    run(python_environment("rattler", pins.RATTLER) / "python", HERE / "fetch_conda.py", folder, *arguments)
+
+
+def conda_environment(name: str, specs: Sequence[str]) -> Path:
+    """The `bin` folder of an environment with these programs from conda-forge."""
+    folder = DEPS / name
+    return provide(folder, specs, lambda: fetch_conda(folder, *specs)) / "bin"
+
+
+def build_tools() -> Path:
+    return conda_environment("build-tools", pins.BUILD_TOOLS)
+
+
+def libraries() -> Path:
+    """The prefix that wick builds against. It ends up in run paths, so it must not shadow the system's runtimes."""
+    folder = DEPS / "libraries"
+
+    def fill() -> None:
+        fetch_conda(folder, *pins.LIBRARIES, "--without", "libgcc", "libgomp", "_openmp_mutex")
+        make_cxx_runtime_private(folder / "lib")
+
+    return provide(folder, pins.LIBRARIES, fill)
+
+
+def make_cxx_runtime_private(lib: Path) -> None:
+    """oneDNN needs a newer libstdc++ than the system's: it keeps conda's, under a name that nothing else asks for."""
+    patchelf = build_tools() / "patchelf"
+    # Installed files are hard links into the package cache, so each edit writes a new file.
+    private = lib / PRIVATE_CXX_RUNTIME
+    run("strip", "--strip-debug", "-o", private, lib / "libstdc++.so.6")
+    run(patchelf, "--set-soname", PRIVATE_CXX_RUNTIME, private)
+    for public in lib.glob("libstdc++.so*"):
+        public.unlink()
+
+    onednn, patched = (lib / "libdnnl.so").resolve(), lib / "patched"
+    run(patchelf, "--replace-needed", "libstdc++.so.6", PRIVATE_CXX_RUNTIME, "--output", patched, onednn)
+    patched.replace(onednn)

@@ -1,0 +1,29 @@
+"""The version of everything that ./dev downloads. Changing a list redoes the folder that it fills."""
+
+# From PyPI.
+RATTLER = ("py-rattler==0.30.0",)
+HUB = ("huggingface_hub==2.9.0",)
+PYTHON_LINTERS = ("ruff==0.17.8", "mypy==2.5.0", *RATTLER, *HUB)  # mypy reads the types of the last two.
+
+# From conda-forge.
+BUILD_TOOLS = ("cmake==4.4.4", "ninja==1.13.2", "patchelf==0.19.2")
+CLANG_FORMAT = ("clang-format==14.0.6",)  # Debian 12's version: each release formats a little differently.
+CLANG_TIDY = ("clang-tools==21.1.8", "clang-21==21.1.8")  # The second has the compiler's own headers.
+
+# C++ libraries that we link also pin their build number: a rebuild by a newer compiler can need a newer libstdc++
+# than Debian 12 has.
+LIBRARIES = (
+    "libhwy[version='==1.4.0', build_number=2]",
+    "onednn[version='==3.13.4', build='threadpool_*']",
+    "libstdcxx==16.2.0",
+    "nlohmann_json==3.12.0",
+    # For tests and benchmarks.
+    "gtest[version='==1.17.0', build_number=1]",
+    "benchmark[version='==1.9.5', build_number=0]",
+    # For the example.
+    "cli11==2.7.2",
+    "libexif==0.6.26",
+    "libjpeg-turbo==3.2.0",
+    "libpng==1.6.59",
+    "zlib==1.3.2",
+)
