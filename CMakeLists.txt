@@ -1,0 +1,71 @@
+cmake_minimum_required(VERSION 3.22)
+project(wick VERSION 0.1.0 DESCRIPTION "LibTorch's tensors, small and fast" LANGUAGES CXX)
+
+option(BUILD_SHARED_LIBS "Build wick as a shared library" ON)
+option(WICK_ONEDNN "Use oneDNN, for the mkldnn layout and convolution" ON)
+option(WICK_CUDA "Build the CUDA back end if the toolkit is found" ON)
+option(WICK_DEVELOPER "Build the tests, benchmarks and examples, and make warnings errors" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ${WICK_DEVELOPER})
+if(WICK_DEVELOPER)
+  add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wno-missing-field-initializers;-Werror>")
+endif()
+
+find_package(Threads REQUIRED)
+find_package(hwy 1.4 REQUIRED)
+
+set(WICK_GENERATED "${PROJECT_BINARY_DIR}/generated")
+include(cmake/Generate.cmake)
+include(cmake/CompatHeaders.cmake)
+
+# The library's objects. Tests of the inner layers link these, as the library exports only its public API.
+add_library(wick_objects OBJECT)
+file(GLOB sources CONFIGURE_DEPENDS src/base/*.cpp src/pointwise/*.cpp src/core/*.cpp src/iter/*.cpp src/cpu/*.cpp
+     src/ops/*.cpp src/io/*.cpp)
+target_sources(wick_objects PRIVATE ${sources} ${WICK_GENERATED_SOURCES})
+add_dependencies(wick_objects wick_generate)
+set_target_properties(wick_objects PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON POSITION_INDEPENDENT_CODE ON)
+target_compile_features(wick_objects PUBLIC cxx_std_20)
+target_include_directories(wick_objects PUBLIC include src "${WICK_GENERATED}/include" "${WICK_GENERATED}/src")
+target_link_libraries(wick_objects PUBLIC hwy::hwy hwy::hwy_contrib Threads::Threads ${CMAKE_DL_LIBS})
+# No contraction: a product is fused only where the code says fma, so that every copy of a formula rounds alike.
+target_compile_options(wick_objects PRIVATE -ffp-contract=off -fno-math-errno -fno-semantic-interposition -fno-plt
+                                            -fno-strict-aliasing -Wno-psabi)
+target_compile_definitions(wick_objects PUBLIC "HWY_DISABLED_TARGETS=(~(HWY_AVX3|HWY_AVX2|HWY_SSE2|HWY_NEON_WITHOUT_AES|HWY_EMU128|HWY_SCALAR))")
+set_source_files_properties("${WICK_GENERATED}/src/ops/all_ops.cpp" PROPERTIES COMPILE_OPTIONS -O1)
+
+# Each optional part adds its own sources and dependencies to wick_objects.
+foreach(part IN ITEMS io onednn cuda)
+  if(EXISTS "${PROJECT_SOURCE_DIR}/src/${part}/CMakeLists.txt")
+    add_subdirectory(src/${part})
+  endif()
+endforeach()
+
+add_library(wick $<TARGET_OBJECTS:wick_objects>)
+add_library(wick::wick ALIAS wick)
+set_target_properties(wick PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+target_compile_features(wick PUBLIC cxx_std_20)
+target_include_directories(wick PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include;${WICK_GENERATED}/include>")
+target_link_libraries(wick PRIVATE hwy::hwy hwy::hwy_contrib Threads::Threads ${CMAKE_DL_LIBS})
+# nodelete: worker threads and thread-local destructors may outlive a dlclose.
+target_link_options(wick PRIVATE LINKER:-Bsymbolic-functions,--no-undefined,--as-needed,-z,nodelete)
+
+# The same library under LibTorch's header names.
+add_library(wick_torch INTERFACE)
+target_link_libraries(wick_torch INTERFACE wick)
+target_include_directories(wick_torch INTERFACE "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include/wick/compat;${WICK_GENERATED}/include/wick/compat>")
+
+include(cmake/Install.cmake OPTIONAL)
+
+if(WICK_DEVELOPER)
+  enable_testing()
+  foreach(folder IN ITEMS tests bench examples)
+    if(EXISTS "${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt")
+      add_subdirectory(${folder})
+    endif()
+  endforeach()
+endif()

@@ -1,0 +1,26 @@
+# Runs tools/opgen on the op table and the formulas. Sets WICK_GENERATED_SOURCES.
+
+find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
+file(GLOB opgen_inputs CONFIGURE_DEPENDS tools/opgen/*.py src/ops/table/*.ops)
+file(GLOB formula_files CONFIGURE_DEPENDS src/pointwise/formulas/*.h)
+
+set(WICK_GENERATED_SOURCES src/ops/functions.cpp src/ops/all_ops.cpp)
+foreach(file IN LISTS formula_files)
+  cmake_path(GET file STEM group)
+  list(APPEND WICK_GENERATED_SOURCES src/cpu/${group}_loops.cpp)
+endforeach()
+list(APPEND WICK_GENERATED_SOURCES include/wick/ops/functions.h include/wick/ops/methods.inc src/ops/implementations.h
+     src/pointwise/formula_list.h src/pointwise/all_formulas.inc)
+list(TRANSFORM WICK_GENERATED_SOURCES PREPEND "${WICK_GENERATED}/")
+
+# The outputs keep their dates when they do not change, so a stamp records the run.
+add_custom_command(
+  OUTPUT "${WICK_GENERATED}/stamp"
+  BYPRODUCTS ${WICK_GENERATED_SOURCES}
+  COMMAND Python3::Interpreter -B -m opgen "${PROJECT_SOURCE_DIR}/src" "${WICK_GENERATED}"
+  COMMAND "${CMAKE_COMMAND}" -E touch "${WICK_GENERATED}/stamp"
+  WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}/tools"
+  DEPENDS ${opgen_inputs} ${formula_files}
+  COMMENT "Generating ops from the table"
+  VERBATIM)
+add_custom_target(wick_generate DEPENDS "${WICK_GENERATED}/stamp")

@@ -1,0 +1,56 @@
+// LibTorch's tensor library.
+#pragma once
+
+#include <c10/namespaces.h>
+#include <c10/util/Exception.h>
+#include <c10/util/Optional.h>
+#include <c10/util/irange.h>
+#include <wick/wick.h>
+
+// Programs come to rely on what LibTorch's headers include.
+#include <algorithm>
+#include <cassert>
+#include <cmath>
+#include <cstring>
+#include <iostream>
+#include <map>
+#include <numeric>
+#include <unordered_map>
+
+namespace c10 {
+template <class T>
+using List = std::vector<T>;
+template <class T>
+using complex = std::complex<T>;
+using std::string_view;
+}  // namespace c10
+
+namespace at {
+
+using TensorBase = Tensor;
+using wick::complex;  // The op, where c10::complex is the type.
+
+// Unlike torch::tensor, it keeps the values' own type.
+template <class T>
+requires requires { CppTypeToScalarType<T>::value; }
+Tensor tensor(ArrayRef<T> values, const TensorOptions& options = {}) {
+  return wick::tensor(values, TensorOptions(dtype_of<T>).merge_in(options));
+}
+template <class T>
+Tensor tensor(std::initializer_list<T> values, const TensorOptions& options = {}) {
+  return at::tensor(ArrayRef<T>(values), options);
+}
+template <class T>
+Tensor tensor(const std::vector<T>& values, const TensorOptions& options = {}) {
+  return at::tensor(ArrayRef<T>(values), options);
+}
+template <std::convertible_to<Scalar> T>
+Tensor tensor(T value, const TensorOptions& options = {}) {
+  return at::tensor(ArrayRef<T>(value), options);
+}
+
+}  // namespace at
+
+namespace torch {
+using wick::tensor;
+}

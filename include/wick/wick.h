@@ -1,0 +1,11 @@
+// All of wick's everyday API.
+#pragma once
+
+#include <wick/base/parallel.h>
+#include <wick/base/small_vector.h>
+#include <wick/context.h>
+#include <wick/core/grad_mode.h>
+#include <wick/ops/creation.h>
+#include <wick/ops/functions.h>
+#include <wick/ops/operators.h>
+#include <wick/ops/print.h>

@@ -1,0 +1,85 @@
+// One loop for each pair of dtypes. The compiler vectorises the plain ones.
+#include "cpu/cast.h"
+
+#include <algorithm>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cpu/cast.cpp"
+#include <hwy/foreach_target.h>
+
+#include "cpu/float16-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace wick::cpu::HWY_NAMESPACE {
+namespace {
+
+template <class T>
+constexpr bool kIs16Bit = isReducedFloatingType(dtype_of<T>);
+
+// Converts whole vectors where the compiler would not, and returns how many elements that was.
+template <class To, class From>
+WICK_FN int64_t cast_vectors(To* to, const From* from, int64_t count) {
+  int64_t i = 0;
+  if constexpr (std::is_same_v<opmath_type<To>, float> && std::is_same_v<opmath_type<From>, float>) {
+    for (; i + Pack<float>::kLanes <= count; i += Pack<float>::kLanes) store_narrowed(load_widened(from + i), to + i);
+  } else if constexpr (std::is_same_v<From, int64_t> && std::is_floating_point_v<To> && HWY_TARGET == HWY_AVX2) {
+    using Integers = Pack<int64_t>;
+    const hn::Rebind<To, Integers::Tag> tag;
+    for (; i + Integers::kLanes <= count && all_true(fits_shifter(Integers::load(from + i))); i += Integers::kLanes) {
+      const auto exact = bit_cast<double>(Integers::load(from + i) + bit_cast<int64_t>(Pack<double>(kIntegerShifter))) -
+                         kIntegerShifter;
+      if constexpr (sizeof(To) == 8) {
+        exact.store(to + i);
+      } else {
+        hn::StoreU(hn::DemoteTo(tag, exact.raw), tag, to + i);
+      }
+    }
+  }
+  return i;
+}
+
+template <class To, class From>
+void cast(void* target, const void* source, int64_t count) {
+  // Bools are read as bytes, since borrowed memory may hold any value there.
+  using Read = std::conditional_t<std::is_same_v<From, bool>, uint8_t, From>;
+  auto* HWY_RESTRICT to = static_cast<To*>(target);
+  const auto* HWY_RESTRICT from = static_cast<const Read*>(source);
+  constexpr bool kExactInFloat = sizeof(From) <= 2;
+  if constexpr (kIs16Bit<To> != kIs16Bit<From> && kExactInFloat && !std::is_same_v<To, float>) {
+    constexpr int64_t kBlock = 512;
+    float block[kBlock];
+    for (int64_t i = 0; i < count; i += kBlock) {
+      cast<float, From>(block, from + i, std::min(kBlock, count - i));
+      cast<To, float>(to + i, block, std::min(kBlock, count - i));
+    }
+  } else if constexpr (std::is_same_v<From, bool>) {
+    for (int64_t i = 0; i < count; ++i) to[i] = convert<To>(static_cast<uint8_t>(from[i] != 0));
+  } else {
+    for (int64_t i = cast_vectors(to, from, count); i < count; ++i) to[i] = convert<To>(from[i]);
+  }
+}
+
+template <class To, class From>
+void cast_or_copy(void* to, const void* from, int64_t count) {
+  if constexpr (std::is_same_v<To, From>) {
+    std::memcpy(to, from, static_cast<size_t>(count) * sizeof(To));
+  } else {
+    cast<To, From>(to, from, count);
+  }
+}
+
+CastLoop find_cast(ScalarType to, ScalarType from) {
+  return visit_dtype(to, [&]<class To>() {
+    return visit_dtype(from, []<class From>() -> CastLoop { return cast_or_copy<To, From>; });
+  });
+}
+
+}  // namespace
+}  // namespace wick::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace wick::cpu {
+CastLoop cast_loop(ScalarType to, ScalarType from) { return WICK_BEST(find_cast)(to, from); }
+}  // namespace wick::cpu
+#endif

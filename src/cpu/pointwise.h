@@ -1,0 +1,14 @@
+// Running a formula over operands of any strides and dtypes.
+#pragma once
+
+#include "cpu/pointwise_loop.h"
+#include "iter/loop_plan.h"
+#include "iter/pointwise_call.h"
+
+namespace wick::cpu {
+
+void pointwise(const PointwiseCall& call, LoopPlan& plan);
+
+PointwiseLoop pointwise_loop(FormulaId formula, ScalarType compute);
+
+}  // namespace wick::cpu

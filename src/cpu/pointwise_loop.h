@@ -1,0 +1,22 @@
+// The contiguous loops that the formulas are compiled into.
+#pragma once
+
+#include "pointwise/catalog.h"
+
+namespace wick::cpu {
+
+// Consecutive elements, or one element that stands for all.
+struct Source {
+  const void* data;
+  bool repeated;
+};
+
+// Conditions are read as bool, and all else in the dtype that the loop computes in.
+using PointwiseLoop = void (*)(void* out, const Source* in, int64_t count);
+
+// Each takes a formula's position in its file.
+#define WICK_DECLARE_FINDER(group) PointwiseLoop find_##group##_loop(int position, ScalarType compute);
+WICK_FOR_EACH_FORMULA_GROUP(WICK_DECLARE_FINDER)
+#undef WICK_DECLARE_FINDER
+
+}  // namespace wick::cpu

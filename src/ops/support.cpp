@@ -1,0 +1,66 @@
+// Allocating results, and the other steps that ops share.
+#include "ops/support.h"
+
+#include "base/arithmetic.h"
+#include "core/host_memory.h"
+#include "cpu/copy.h"
+
+namespace wick::ops {
+
+Storage new_storage(int64_t numel, ScalarType dtype, Device device, bool pinned) {
+  WICK_CHECK(device.is_cpu(), "this build of wick has no back end for the device ", device);
+  WICK_CHECK(!pinned, "pinned memory needs CUDA, which this build of wick lacks");
+  const auto nbytes = static_cast<size_t>(checked_mul(numel, static_cast<int64_t>(elementSize(dtype))));
+  return {allocate_host(nbytes), numel, dtype, kCPU, Ownership::owned};
+}
+
+Tensor new_tensor(IntArrayRef sizes, IntArrayRef strides, ScalarType dtype, Device device, bool pinned) {
+  const int64_t extent = checked_extent(sizes, strides);
+  if (!device.is_cpu() || pinned) return tensor_over(new_storage(extent, dtype, device, pinned), dtype, sizes, strides);
+  Tensor tensor = new_host_tensor(extent, dtype);
+  tensor.unsafeGetTensorImpl()->set_geometry(sizes, strides, 0);
+  return tensor;
+}
+
+DimVector strides_like(const Tensor& like, MemoryFormat format) {
+  if (format != MemoryFormat::Preserve) return strides_for(like.sizes(), format);
+  if (like.is_non_overlapping_and_dense() && like.numel() > 0) return DimVector(like.strides());
+  return strides_in_order(like.sizes(), memory_order(like.sizes(), array_of(like)));
+}
+
+void resize_to(const Tensor& tensor, IntArrayRef sizes, IntArrayRef strides) {
+  TensorImpl& impl = *tensor.unsafeGetTensorImpl();
+  StorageImpl& storage = *impl.storage();
+  const int64_t extent = checked_extent(sizes, strides);
+  const int64_t nbytes = extent == 0 ? 0 : checked_mul(checked_add(impl.storage_offset(), extent), impl.itemsize());
+  if (nbytes > static_cast<int64_t>(storage.nbytes())) {
+    WICK_CHECK(storage.resizable(), "cannot grow to sizes ", sizes, ", as the tensor's memory is borrowed");
+    const int64_t numel = ceil_div(nbytes, static_cast<int64_t>(storage.itemsize())), kept = storage.numel(), step = 1;
+    const Storage larger = new_storage(numel, storage.dtype(), storage.device(), storage.is_pinned());
+    StorageImpl& fresh = *larger.unsafeGetStorageImpl();
+    const auto whole = [&](const StorageImpl& of) {
+      return Array{static_cast<std::byte*>(of.data()), of.dtype(), kept, step};
+    };
+    copy_elements(storage.device(), whole(fresh), whole(storage));
+    storage.swap_memory(fresh);
+  }
+  const DimVector new_sizes(sizes), new_strides(strides);  // They may point into the tensor.
+  impl.set_geometry(new_sizes, new_strides, impl.storage_offset());
+}
+
+Tensor apart_from(const Tensor& target, const Tensor& tensor) {
+  return may_overlap(array_of(target), array_of(tensor)) ? tensor.clone() : tensor;
+}
+
+void copy_elements(Device device, const Array& to, const Array& from) {
+  LoopPlan plan(to.sizes, {to, from});
+  if (plan.numel > 0) WICK_RUN(device, copy, plan);
+}
+
+void check_options(const TensorOptions& options) {
+  WICK_CHECK_WITH(NotImplementedError, !options.requires_grad(),
+                  "requires_grad needs autograd, which wick does not have yet");
+  WICK_CHECK_WITH(TypeError, elementSize(options.dtype_opt().value_or(kFloat)) != 0, "the dtype is undefined");
+}
+
+}  // namespace wick::ops

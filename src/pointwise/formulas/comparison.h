@@ -1,0 +1,133 @@
+// Comparing, classifying and choosing.
+
+struct Equal : Formula<2, kOnAll | kGivesBool> {
+  template <class T>
+  WICK_FN static auto value(T a, T b) {
+    return a == b;
+  }
+};
+
+struct NotEqual : Formula<2, kOnAll | kGivesBool> {
+  template <class T>
+  WICK_FN static auto value(T a, T b) {
+    return a != b;
+  }
+};
+
+struct Less : Formula<2, kOnReal | kGivesBool> {
+  template <class T>
+  WICK_FN static auto value(T a, T b) {
+    return a < b;
+  }
+};
+
+struct LessEqual : Formula<2, kOnReal | kGivesBool> {
+  template <class T>
+  WICK_FN static auto value(T a, T b) {
+    return a <= b;
+  }
+};
+
+struct Greater : Formula<2, kOnReal | kGivesBool> {
+  template <class T>
+  WICK_FN static auto value(T a, T b) {
+    return a > b;
+  }
+};
+
+struct GreaterEqual : Formula<2, kOnReal | kGivesBool> {
+  template <class T>
+  WICK_FN static auto value(T a, T b) {
+    return a >= b;
+  }
+};
+
+struct IsNan : Formula<1, kAnalytic | kGivesBool> {
+  template <class T>
+  WICK_FN static auto value(T x) {
+    return isnan(x);
+  }
+};
+
+struct IsInf : Formula<1, kAnalytic | kGivesBool> {
+  template <class T>
+  WICK_FN static auto value(T x) {
+    if constexpr (is_complex<T>) {
+      return value(x.re) | value(x.im);
+    } else {
+      return abs(x) == infinity<T>();
+    }
+  }
+};
+
+struct IsFinite : Formula<1, kAnalytic | kGivesBool> {
+  template <class T>
+  WICK_FN static auto value(T x) {
+    return !(isnan(x) | IsInf::value(x));
+  }
+};
+
+struct SignBit : Formula<1, kFloatMath | kGivesBool> {
+  template <class T>
+  WICK_FN static auto value(T x) {
+    return signbit(x);
+  }
+};
+
+struct IsClose : Formula<2, kOnFloat | kOnComplex | kGivesBool, 3> {
+  template <class T>
+  WICK_FN static auto value(T a, T b, T relative, T absolute, T equal_nan) {
+    const auto gap = abs(a - b);
+    const auto near = IsFinite::value(gap) & (gap <= abs(absolute) + abs(relative * b));
+    return near | (a == b) | (isnan(a) & isnan(b) & (equal_nan != T(0)));
+  }
+};
+
+struct Where : Formula<3, kOnAll | kHasCondition> {
+  template <class Condition, class T>
+  WICK_FN static T value(Condition condition, T a, T b) {
+    return where(condition, a, b);
+  }
+};
+
+struct Maximum : Formula<2, kOnReal> {
+  template <class T>
+  WICK_FN static T value(T a, T b) {
+    return maximum(a, b);
+  }
+};
+
+struct Minimum : Formula<2, kOnReal> {
+  template <class T>
+  WICK_FN static T value(T a, T b) {
+    return minimum(a, b);
+  }
+};
+
+struct Fmax : Formula<2, kOnReal> {
+  template <class T>
+  WICK_FN static T value(T a, T b) {
+    return where(isnan(a) | (a < b), b, a);
+  }
+};
+
+struct Fmin : Formula<2, kOnReal> {
+  template <class T>
+  WICK_FN static T value(T a, T b) {
+    return where(isnan(a) | (a > b), b, a);
+  }
+};
+
+struct Clamp : Formula<3, kOnReal> {
+  template <class T>
+  WICK_FN static T value(T x, T low, T high) {
+    return minimum(maximum(x, low), high);
+  }
+};
+
+struct NanToNum : Formula<1, kOnFloat, 3> {
+  template <class T>
+  WICK_FN static T value(T x, T nan, T positive, T negative) {
+    return where(isnan(x), nan, where(IsInf::value(x), where(x > 0, positive, negative), x));
+  }
+};

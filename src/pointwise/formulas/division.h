@@ -1,0 +1,60 @@
+// Quotients and remainders.
+
+struct Div : Formula<2, kAnalytic> {
+  template <class T>
+  WICK_FN static T value(T a, T b) {
+    return a / b;
+  }
+};
+
+struct Reciprocal : Formula<1, kAnalytic> {
+  template <class T>
+  WICK_FN static T value(T x) {
+    return T(1) / x;
+  }
+};
+
+struct TruncDiv : Formula<2, kOnInteger | kOnFloat | kDivides> {
+  template <class T>
+  WICK_FN static T value(T a, T b) {
+    return trunc(a / b);
+  }
+};
+
+// Takes the sign of the dividend.
+struct Fmod : Formula<2, kOnInteger | kOnFloat | kDivides> {
+  template <class T>
+  WICK_FN static T value(T a, T b) {
+    return fmod(a, b);
+  }
+};
+
+// Whether the remainder of a truncated division is one divisor away from that of a floored one.
+template <class T>
+WICK_FN auto truncation_rounded_up(T remainder, T divisor) {
+  return (remainder != 0) & ((remainder < 0) ^ (divisor < 0));
+}
+
+// Takes the sign of the divisor.
+struct Remainder : Formula<2, kOnInteger | kOnFloat | kDivides> {
+  template <class T>
+  WICK_FN static T value(T a, T b) {
+    const T rest = fmod(a, b);
+    return where(truncation_rounded_up(rest, b), rest + b, rest);
+  }
+};
+
+struct FloorDiv : Formula<2, kOnInteger | kOnFloat | kDivides> {
+  template <class T>
+  WICK_FN static T value(T a, T b) {
+    if constexpr (is_integer<T>) {
+      const T quotient = a / b;
+      return where(truncation_rounded_up(a - quotient * b, b), quotient - 1, quotient);
+    } else {
+      // floor(a / b) would be one too high where the quotient rounds up to a whole number.
+      const T rest = fmod(a, b), whole = round((a - rest) / b);
+      const T quotient = where(truncation_rounded_up(rest, b), whole - 1, whole);
+      return where(b == 0, a / b, where(quotient == 0, copysign(quotient, a / b), quotient));
+    }
+  }
+};

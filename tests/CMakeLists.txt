@@ -1,0 +1,34 @@
+# Each NAME_test.cpp is one program, built as the target NAME_test. A folder with its own CMakeLists.txt does otherwise.
+
+find_package(GTest REQUIRED)
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
+add_library(wick_test_support STATIC ${support_sources})
+target_include_directories(wick_test_support PUBLIC .)
+target_link_libraries(wick_test_support PUBLIC wick_torch GTest::gtest)
+# Tests spend far longer compiling than running.
+target_compile_options(wick_test_support PUBLIC "$<$<COMPILE_LANGUAGE:CXX>:-O0>")
+
+set(capabilities default)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  list(APPEND capabilities avx2 avx512)
+endif()
+
+file(GLOB folders RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" CONFIGURE_DEPENDS */)
+foreach(folder IN LISTS folders)
+  if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt")
+    add_subdirectory(${folder})
+    continue()
+  endif()
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*_test.cpp)
+  foreach(source IN LISTS sources)
+    cmake_path(GET source STEM program)
+    add_executable(${program} "${source}")
+    target_link_libraries(${program} PRIVATE wick_test_support)
+    # A run for an instruction set that the machine lacks reports itself as skipped.
+    foreach(capability IN LISTS capabilities)
+      add_test(NAME ${folder}/${program}/${capability} COMMAND ${program})
+      set_tests_properties(${folder}/${program}/${capability} PROPERTIES ENVIRONMENT WICK_CPU_CAPABILITY=${capability} SKIP_RETURN_CODE 77)
+    endforeach()
+  endforeach()
+endforeach()
