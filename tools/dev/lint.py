@@ -50,7 +50,7 @@ def cxx_checks(files: Sequence[Path], fix: bool, preset: str) -> Iterator[Check]
 
 def clang_tidy(units: Sequence[Path], fix: bool, preset: str) -> list[Word]:
     tools = conda_environment("clang-tidy", pins.CLANG_TIDY)
-    folder = build(preset, "wick_generated")
+    folder = build(preset, "wick_generate")
     return [
         sys.executable,
         tools / "run-clang-tidy",
