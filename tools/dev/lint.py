@@ -39,16 +39,18 @@ def python_checks(files: Sequence[Path], fix: bool) -> Iterator[Check]:
         yield "mypy", [tools / "mypy", *sources]
 
 
-def cxx_checks(files: Sequence[Path], fix: bool, preset: str) -> Iterator[Check]:
-    # A header is checked through the units that include it. clang-format goes last, to lay out clang-tidy's fixes.
-    if units := [file for file in files if file.suffix == ".cpp"]:
+def cxx_checks(files: Sequence[Path], whole: bool, fix: bool, preset: str) -> Iterator[Check]:
+    # A header is checked through the units that include it, and for the vector kernels those are generated.
+    units = [r"\.cpp$"] if whole else [f"^{re.escape(str(ROOT / file))}$" for file in files if file.suffix == ".cpp"]
+    if units:
         yield "clang-tidy", clang_tidy(units, fix, preset)
+    # Last, to lay out clang-tidy's fixes.
     if sources := [file for file in files if file.suffix in CXX_SUFFIXES]:
         clang_format = conda_environment("clang-format", pins.CLANG_FORMAT) / "clang-format"
         yield "clang-format", [clang_format, *(["-i"] if fix else ["--dry-run", "--Werror"]), *sources]
 
 
-def clang_tidy(units: Sequence[Path], fix: bool, preset: str) -> list[Word]:
+def clang_tidy(unit_patterns: Sequence[str], fix: bool, preset: str) -> list[Word]:
     tools = conda_environment("clang-tidy", pins.CLANG_TIDY)
     folder = build(preset, "wick_generate")
     return [
@@ -60,7 +62,7 @@ def clang_tidy(units: Sequence[Path], fix: bool, preset: str) -> list[Word]:
         f"-j={CORES}",
         "-quiet",
         *(["-fix"] if fix else []),
-        *(f"^{re.escape(str(ROOT / unit))}$" for unit in units),
+        *unit_patterns,
     ]
 
 
@@ -68,7 +70,7 @@ def lint(paths: Sequence[Path], fix: bool, preset: str) -> None:
     """Runs every check even after one fails, so that one run shows all there is to mend."""
     files = repository_files(paths)
     failed = []
-    for checks in (python_checks(files, fix), cxx_checks(files, fix, preset)):
+    for checks in (python_checks(files, fix), cxx_checks(files, not paths, fix, preset)):
         for name, command in checks:
             announce(name)
             if subprocess.run(command, cwd=ROOT, check=False).returncode:
