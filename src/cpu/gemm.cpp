@@ -1,0 +1,446 @@
+// Choosing a route for a matrix product, and cutting it up for the threads and the caches.
+//
+// The route and the order of summation follow from the shapes and strides alone. The number of threads decides only
+// who computes which elements.
+#include "cpu/gemm.h"
+
+#include <wick/base/parallel.h>
+
+#include <algorithm>
+#include <numeric>
+#include <tuple>
+
+#include "base/arithmetic.h"
+#include "core/host_memory.h"
+#include "cpu/dispatch.h"
+#include "cpu/gemm_kernels.h"
+#include "cpu/tile.h"
+
+namespace wick::cpu {
+namespace {
+
+constexpr int64_t kMaxTinyElements = 144;
+constexpr int64_t kMaxThinRows = 12;
+constexpr int64_t kThinDepth = 4096;    // Of the part of a that is staged at once.
+constexpr int64_t kThinColumns = 1536;  // The sums of a few rows stay in the first-level cache.
+constexpr int64_t kStagedRows = 24;     // Of a; a whole number of tiles of any shape.
+constexpr int64_t kMaxPanelDepth = 1024;
+// A product with a small result and a long depth is summed in slices, for the threads' sake and for accuracy.
+constexpr int64_t kSliceDepth = 8192;
+constexpr int64_t kMaxSlicedElements = 4096;
+
+// Costs are in cycles, roughly. Less than this is not worth another thread.
+constexpr double kLeastCostPerThread = 4000;
+
+constexpr int64_t kMaxPanelBytes = 512 << 10;
+constexpr int64_t kStagedABytes = kMaxThinRows * kThinDepth * 8;
+constexpr int64_t kStagedResultBytes = 256 << 10;
+static_assert(kStagedRows * kMaxPanelDepth * 8 <= kStagedABytes &&
+              kMaxThinRows * kThinColumns * 8 <= kStagedResultBytes);
+
+// Each thread keeps its buffers, which keeps them in its own core's cache. Pages that it never uses cost nothing.
+struct Workspace {
+  std::byte panels[kMaxPanelBytes];
+  std::byte a[kStagedABytes];
+  std::byte result[kStagedResultBytes];
+
+  static Workspace& of_this_thread() {
+    thread_local const Scratch<Workspace> workspace(1);
+    return workspace[0];
+  }
+};
+
+ScalarType compute_dtype(ScalarType dtype) {
+  return isIntegralType(dtype, false) && dtype != kLong ? kInt : toOpMathType(dtype);
+}
+
+struct Range {
+  int64_t first, count;
+};
+
+// A length cut into nearly equal parts, at multiples of a unit.
+struct Cut {
+  int64_t length, unit, parts;
+
+  Range operator[](int64_t part) const {
+    if (parts == 1) return {0, length};
+    const int64_t units = ceil_div(length, unit), first = part * units / parts * unit;
+    return {first, std::min(length, (part + 1) * units / parts * unit) - first};
+  }
+  int64_t longest() const { return std::min(length, ceil_div(ceil_div(length, unit), parts) * unit); }
+  // Cuts each part further, until none is longer than `limit`, which is at least a unit.
+  Cut within(int64_t limit) const {
+    const int64_t units = ceil_div(length, unit);
+    return {length, unit, std::min(units, round_up(ceil_div(units, limit / unit), parts))};
+  }
+};
+
+// One call's product, and what all of its routes share.
+class Multiplication {
+ public:
+  Multiplication(const Product& product, const OperandSources& sources, int64_t threads)
+      : p_(product),
+        sources_(sources),
+        threads_(threads),
+        compute_(compute_dtype(product.result.dtype)),
+        itemsize_(static_cast<int64_t>(elementSize(compute_))),
+        kernels_(gemm_kernels(compute_)) {
+    // The stride of a single row or column means nothing, so call it contiguous.
+    if (p_.rows == 1) p_.a.row_stride = p_.result.row_stride = 1;
+    if (p_.columns == 1) p_.b.column_stride = p_.result.column_stride = 1;
+    if (p_.depth == 1) p_.a.column_stride = p_.b.row_stride = 1;
+  }
+
+  void run() {
+    if (sources_.a.write != nullptr || sources_.b.write != nullptr) return by_panels();
+    if (p_.depth >= 2 * kSliceDepth && p_.rows * p_.columns <= kMaxSlicedElements) return by_slices();
+    run_unsliced();
+  }
+
+ private:
+  using ThinKernel = void (*)(const ThinProduct&);
+
+  void run_unsliced() {
+    if (p_.columns < p_.rows) p_ = p_.transposed();
+    if (const ThinKernel kernel = thin_kernel()) return by_streaming(kernel);
+    if (const Product other = p_.transposed(); cost_by_panels(other) < cost_by_panels(p_)) p_ = other;
+    by_panels();
+  }
+
+  // With few rows, packing b would cost more than the arithmetic.
+  ThinKernel thin_kernel() const {
+    const int64_t lanes = kernels_.lanes;
+    if (p_.b.row_stride == 1 && p_.depth >= 2 * lanes && p_.rows <= std::max<int64_t>(4, lanes * 3 / 4)) {
+      return kernels_.add_dots;
+    }
+    return p_.b.column_stride == 1 && p_.columns >= 2 * lanes && p_.rows <= 8 ? kernels_.add_scaled_rows : nullptr;
+  }
+
+  bool is_usable(const Matrices& matrices) const { return matrices.dtype == compute_ && matrices.column_stride == 1; }
+  Matrices buffer(std::byte* data, int64_t row_stride) const { return {data, compute_, row_stride, 1}; }
+
+  // The costs of one multiplication and addition, and of moving one element to or from a buffer.
+  double term_cost() const { return 0.5 / static_cast<double>(kernels_.lanes); }
+  double move_cost(const Matrices& matrices) const {
+    return static_cast<double>(itemsize_) * (matrices.column_stride == 1 ? 0.06
+                                             : matrices.row_stride == 1  ? 0.15
+                                                                         : 0.4);
+  }
+
+  // For a block of the result, of one matrix.
+  double cost_by_panels(const Product& p, int64_t rows, int64_t columns) const {
+    const auto m = static_cast<double>(rows), k = static_cast<double>(p.depth);
+    const auto n = static_cast<double>(round_up(columns, kernels_.lanes));
+    const double a_cost = sources_.a.write != nullptr ? 0.5 : is_usable(p.a) ? 0.02 : move_cost(p.a);
+    const double b_cost = sources_.b.write != nullptr ? 0.5 : move_cost(p.b);
+    return m * n * k * term_cost() + m * k * a_cost + k * n * b_cost +
+           (is_usable(p.result) ? 0 : m * n * move_cost(p.result));
+  }
+  double cost_by_panels(const Product& p) const { return cost_by_panels(p, p.rows, p.columns); }
+
+  int64_t matrices() const { return p_.batches * p_.groups; }
+
+  // Into how many parts each matrix must be cut to keep the threads equally busy, and how many threads that is.
+  struct Sharing {
+    int64_t threads, parts;
+  };
+  Sharing sharing(double cost_per_matrix) const {
+    const double worth = cost_per_matrix * static_cast<double>(matrices()) / kLeastCostPerThread;
+    const auto threads = static_cast<int64_t>(std::clamp(worth, 1.0, static_cast<double>(threads_)));
+    return {threads, threads == 1 || matrices() >= 8 * threads ? 1 : threads / std::gcd(threads, matrices())};
+  }
+
+  // Calls task(batch, group, block) for each block of each matrix.
+  template <class Task>
+  void for_each_block(int64_t blocks, int64_t threads, const Task& task) const {
+    const int64_t count = matrices() * blocks;
+    if (count == 1) return task(0, 0, 0);
+    parallel_for(0, count,
+                 threads == 1         ? count
+                 : threads < threads_ ? count / threads
+                                      : 1,
+                 [&](int64_t first, int64_t last) {
+                   for (int64_t i = first; i < last; ++i)
+                     task(i / blocks / p_.groups, i / blocks % p_.groups, i % blocks);
+                 });
+  }
+
+  // Where the sums of a block go: to the result if they can, or else to `staging`, and on from there by `deliver`.
+  Output output_for(const Product& p, Range rows, Range columns, const Matrices& staging) const {
+    const Matrices to = is_usable(p.result) ? p.result.at(rows.first, columns.first) : staging;
+    Matrices addend = p.addend.at(rows.first, columns.first);
+    if (addend.data != nullptr && !is_usable(addend) && (addend.dtype != compute_ || addend.column_stride != 0)) {
+      copy_matrix(to, addend, rows.count, columns.count);
+      addend = to;
+    }
+    return {to.data, to.row_stride, addend.data, addend.row_stride, addend.column_stride, p.alpha, p.beta};
+  }
+  void deliver(const Product& p, Range rows, Range columns, const Matrices& staging) const {
+    if (!is_usable(p.result)) copy_matrix(p.result.at(rows.first, columns.first), staging, rows.count, columns.count);
+  }
+
+  // Scales finished sums into all rows of the result.
+  void finish(const Product& p, Range columns, const Matrices& sums) const {
+    const Range rows{0, p.rows};
+    const Matrices staging = buffer(Workspace::of_this_thread().result, columns.count);
+    kernels_.finish(sums.data, sums.row_stride, p.rows, columns.count, output_for(p, rows, columns, staging));
+    deliver(p, rows, columns, staging);
+  }
+
+  void by_slices() const {
+    const int64_t slices = p_.depth / kSliceDepth, elements = p_.rows * p_.columns;
+    const Cut depth{p_.depth, 64, slices};
+    const Scratch<std::byte> memory(slices * elements * itemsize_);
+    const Matrices sums = buffer(memory.data(), p_.columns);
+    for (int64_t i = 0; i < matrices(); ++i) {
+      const Product p = p_.matrix(i / p_.groups, i % p_.groups);
+      parallel_for(0, slices, threads_ == 1 ? slices : 1, [&](int64_t first, int64_t last) {
+        for (int64_t slice = first; slice < last; ++slice) {
+          const auto [k, count] = depth[slice];
+          Multiplication part(
+              {p.rows, p.columns, count, 1, 1, sums.moved(slice * elements), p.a.at(0, k), p.b.at(k, 0)}, {}, 1);
+          part.run_unsliced();
+        }
+      });
+      for (int64_t left = slices; left > 1; left -= left / 2) {
+        Output front{sums.data};
+        front.accumulate();
+        kernels_.finish(sums.moved((left - left / 2) * elements).data, 0, 1, left / 2 * elements, front);
+      }
+      finish(p, {0, p.columns}, sums);
+    }
+  }
+
+  void by_streaming(ThinKernel kernel) const {
+    const double cost = static_cast<double>(p_.depth * p_.columns) * term_cost() * static_cast<double>(p_.rows + 2);
+    const auto [threads, parts] = sharing(cost);
+    const Cut column_cut = Cut{p_.columns, 48, parts}.within(kThinColumns);
+    for_each_block(column_cut.parts, threads, [&](int64_t batch, int64_t group, int64_t block) {
+      Workspace& workspace = Workspace::of_this_thread();
+      const Product p = p_.matrix(batch, group);
+      const Range columns = column_cut[block];
+      const Matrices sums = buffer(workspace.panels, round_up(columns.count, 16) | 16);
+      std::fill_n(sums.data, p.rows * sums.row_stride * itemsize_, std::byte{0});
+      for (int64_t k = 0; k < p.depth; k += kThinDepth) {
+        const int64_t depth = std::min(kThinDepth, p.depth - k);
+        const Matrices a = is_usable(p.a) ? p.a.at(0, k) : buffer(workspace.a, round_up(depth, 16));
+        if (!is_usable(p.a)) copy_matrix(a, p.a.at(0, k), p.rows, depth);
+        kernel(
+            {p.rows, columns.count, depth, a.data, a.row_stride, p.b.at(k, columns.first), sums.data, sums.row_stride});
+      }
+      finish(p, columns, sums);
+    });
+  }
+
+  // Each block of the result packs its own part of b, so threads share nothing and never wait for each other.
+  void by_panels() const {
+    // Half of the second-level cache.
+    const int64_t panel_elements = kMaxPanelBytes / itemsize_ / (instruction_set() == InstructionSet::avx512 ? 1 : 2);
+    const int64_t usual_depth = itemsize_ == 4 ? 384 : 256;
+    const bool has_source = sources_.a.write != nullptr || sources_.b.write != nullptr;
+    const int64_t deepest = panel_elements / round_up(p_.columns, kernels_.panel_columns) & -16;
+    const Cut depth_cut =
+        Cut{p_.depth, 16, 1}.within(has_source ? usual_depth : std::clamp(deepest, usual_depth, kMaxPanelDepth));
+
+    const auto [threads, parts] = sharing(cost_by_panels(p_));
+    Cut row_cut{p_.rows, kTileRows, parts}, column_cut{p_.columns, kernels_.panel_columns, 1};
+    for (int64_t across = 2; across <= parts; ++across) {
+      if (parts % across != 0) continue;
+      const Cut rows{p_.rows, row_cut.unit, parts / across}, columns{p_.columns, column_cut.unit, across};
+      // Threads that share rows of the result also share the cache lines at their border, so it must clearly pay.
+      const double cost =
+          cost_by_panels(p_, rows.longest(), columns.longest()) + 20.0 * static_cast<double>(rows.longest());
+      if (cost < cost_by_panels(p_, row_cut.longest(), column_cut.longest()))
+        std::tie(row_cut, column_cut) = std::pair(rows, columns);
+    }
+    const bool rows_first = row_cut.parts >= column_cut.parts;
+    column_cut = column_cut.within(std::min<int64_t>(panel_elements / depth_cut.longest(), 1024));
+    const int64_t staged_stride = round_up(column_cut.longest(), kernels_.lanes);
+    row_cut = row_cut.within(is_usable(p_.result) ? 4096 : kStagedResultBytes / itemsize_ / staged_stride);
+
+    for_each_block(row_cut.parts * column_cut.parts, threads, [&](int64_t batch, int64_t group, int64_t block) {
+      const Range rows = row_cut[rows_first ? block / column_cut.parts : block % row_cut.parts];
+      const Range columns = column_cut[rows_first ? block % column_cut.parts : block / row_cut.parts];
+      multiply_block(batch, group, rows, columns, depth_cut);
+    });
+  }
+
+  void multiply_block(int64_t batch, int64_t group, Range rows, Range columns, const Cut& depth_cut) const {
+    Workspace& workspace = Workspace::of_this_thread();
+    const Product p = p_.matrix(batch, group);
+    const Matrices staging = buffer(workspace.result, round_up(columns.count, kernels_.lanes));
+    Output output = output_for(p, rows, columns, staging);
+    const bool stages_a = sources_.a.write != nullptr || !is_usable(p.a);
+    for (int64_t part = 0; part < depth_cut.parts; ++part, output.accumulate()) {
+      const Range depth = depth_cut[part];
+      const int64_t last_panel_stride = pack_b(p.b, {batch, group, depth.first, depth.count, columns.first,
+                                                     columns.count, workspace.panels, kernels_.panel_columns});
+      const int64_t step = stages_a ? kStagedRows : rows.count;
+      for (int64_t done = 0; done < rows.count; done += step) {
+        const int64_t row = rows.first + done, count = std::min(step, rows.count - done);
+        const Matrices a = stages_a ? buffer(workspace.a, round_up(depth.count, 16) | 16) : p.a.at(row, depth.first);
+        if (sources_.a.write != nullptr) {
+          sources_.a.write(sources_.a.context,
+                           {batch, group, row, count, depth.first, depth.count, a.data, a.row_stride});
+        } else if (stages_a) {
+          copy_matrix(a, p.a.at(row, depth.first), count, depth.count);
+        }
+        kernels_.multiply_panels(
+            {count, columns.count, depth.count, a.data, a.row_stride, 1, workspace.panels, last_panel_stride},
+            rows_from(output, done));
+      }
+    }
+    deliver(p, rows, columns, staging);
+  }
+
+  Output rows_from(Output output, int64_t row) const {
+    output.data = static_cast<std::byte*>(output.data) + row * output.row_stride * itemsize_;
+    if (output.addend != nullptr)
+      output.addend = static_cast<const std::byte*>(output.addend) + row * output.addend_row_stride * itemsize_;
+    return output;
+  }
+
+  // Cuts a block of b into panels, and returns the row stride of the last.
+  int64_t pack_b(const Matrices& b, const OperandBlock& block) const {
+    const int64_t width = kernels_.panel_columns;
+    const bool has_source = sources_.b.write != nullptr;
+    int64_t done = 0, stride = width;
+    if (!has_source && b.column_stride == 1 && kernels_.pack_rows != nullptr) {
+      kernels_.pack_rows(block.to, b.at(block.first_row, block.first_column), block.rows, block.columns / width);
+      done = block.columns / width * width;
+    }
+    for (; done < block.columns; done += width) {
+      const int64_t column = block.first_column + done, count = std::min(width, block.columns - done);
+      stride = has_source ? width : round_up(count, kernels_.lanes);
+      std::byte* panel = static_cast<std::byte*>(block.to) + done * block.rows * itemsize_;
+      // Spare lanes never reach the result, but subnormal leftovers in them would slow the others.
+      if (count < stride) std::fill_n(panel, block.rows * stride * itemsize_, std::byte{0});
+      if (has_source) {
+        sources_.b.write(sources_.b.context,
+                         {block.batch, block.group, block.first_row, block.rows, column, count, panel, stride});
+      } else {
+        copy_matrix(buffer(panel, stride), b.at(block.first_row, column), block.rows, count);
+      }
+    }
+    return stride;
+  }
+
+  Product p_;
+  OperandSources sources_;
+  int64_t threads_;
+  ScalarType compute_;
+  int64_t itemsize_;
+  const GemmKernels& kernels_;
+};
+
+// A real product of twice the depth and columns: each element of a stands as (re, im), and each of b as the matrix
+// ((re, im), (-im, re)).
+template <class T>
+void multiply_complex(const Product& p, int64_t threads) {
+  using Complex = std::complex<T>;
+  const auto element = [](const Matrices& of, int64_t row, int64_t column) -> Complex& {
+    return reinterpret_cast<Complex*>(of.data)[row * of.row_stride + column * of.column_stride];
+  };
+  const auto as_real = [](const Matrices& of) {
+    return Matrices{of.data, dtype_of<T>, 2 * of.row_stride, 1, 2 * of.batch_stride, 2 * of.group_stride};
+  };
+  const auto times = [](const Scalar& factor, Complex value) {
+    return factor.equal(1) ? value : factor.cast<Complex>() * value;
+  };
+
+  Product real{p.rows, 2 * p.columns, 2 * p.depth, p.batches, p.groups, as_real(p.result), as_real(p.a)};
+  if (p.addend.data != nullptr) {
+    for (int64_t i = 0; i < p.batches * p.groups; ++i) {
+      const Product one = p.matrix(i / p.groups, i % p.groups);
+      for (int64_t row = 0; row < p.rows; ++row) {
+        for (int64_t j = 0; j < p.columns; ++j)
+          element(one.result, row, j) = times(p.beta, element(one.addend, row, j));
+      }
+    }
+    real.addend = real.result;
+  }
+  const auto write_a = [&](const OperandBlock& block) {
+    copy_matrix({static_cast<std::byte*>(block.to), p.a.dtype, block.row_stride / 2, 1},
+                p.a.matrix(block.batch, block.group).at(block.first_row, block.first_column / 2), block.rows,
+                block.columns / 2);
+  };
+  const auto write_b = [&](const OperandBlock& block) {
+    const Matrices b = p.b.matrix(block.batch, block.group).at(block.first_row / 2, block.first_column / 2);
+    const int64_t width = block.row_stride / 2;
+    auto* to = static_cast<Complex*>(block.to);
+    for (int64_t k = 0; k < block.rows / 2; ++k, to += 2 * width) {
+      for (int64_t j = 0; j < block.columns / 2; ++j) {
+        const Complex value = times(p.alpha, element(b, k, j));
+        to[j] = value;
+        to[width + j] = {-value.imag(), value.real()};
+      }
+    }
+  };
+  const OperandSource a = p.a.column_stride == 1 ? OperandSource() : OperandSource::from(write_a);
+  Multiplication(real, {a, OperandSource::from(write_b)}, threads).run();
+}
+
+bool is_tiny(const Product& p) {
+  const ScalarType dtype = p.result.dtype;
+  return p.depth <= kMaxTinyDepth && p.rows * p.columns <= kMaxTinyElements && (dtype == kFloat || dtype == kDouble) &&
+         p.a.dtype == dtype && p.b.dtype == dtype && (p.addend.data == nullptr || p.addend.dtype == dtype) &&
+         (p.result.column_stride == 1 || p.columns == 1);
+}
+
+void multiply_tiny(const Product& p, bool serial) {
+  const auto kernel = gemm_kernels(p.result.dtype).multiply_tiny;
+  const int64_t count = p.batches * p.groups;
+  if (count == 1) return kernel(p, 0, 0, 1);
+  const int64_t grain = serial ? count : 16384 / (p.rows * p.columns * p.depth + 16);
+  parallel_for(0, count, grain, [&](int64_t first, int64_t last) {
+    constexpr int64_t kRun = 64;  // The kernel passes over a run once for each vector of columns.
+    while (first < last) {
+      const int64_t batch = first % p.batches, run = std::min({kRun, last - first, p.batches - batch});
+      kernel(p, first / p.batches, batch, batch + run);
+      first += run;
+    }
+  });
+}
+
+int64_t threads_for(bool serial) { return serial || in_parallel_region() ? 1 : get_num_threads(); }
+
+void multiply(const Product& product, bool serial) {
+  if (is_tiny(product)) return multiply_tiny(product, serial);
+  if (product.result.dtype == kComplexFloat) return multiply_complex<float>(product, threads_for(serial));
+  if (product.result.dtype == kComplexDouble) return multiply_complex<double>(product, threads_for(serial));
+  Multiplication(product, {}, threads_for(serial)).run();
+}
+
+Tile tile_of(const Matrices& matrices) {
+  return {matrices.data, matrices.dtype, matrices.row_stride * matrices.itemsize(),
+          matrices.column_stride * matrices.itemsize()};
+}
+
+}  // namespace
+
+void gemm(const Product& product) { multiply(product, false); }
+void gemm_serial(const Product& product) { multiply(product, true); }
+
+void gemm(const Product& product, const OperandSources& sources) {
+  Multiplication(product, sources, threads_for(false)).run();
+}
+void gemm_serial(const Product& product, const OperandSources& sources) { Multiplication(product, sources, 1).run(); }
+
+void copy_matrix(const Matrices& to, const Matrices& from, int64_t rows, int64_t columns) {
+  if (to.column_stride != 1 && to.row_stride == 1)
+    return copy_matrix(to.transposed(), from.transposed(), columns, rows);
+  if (to.column_stride == 1 && from.column_stride == 1) return copy_tile(tile_of(to), tile_of(from), rows, columns);
+  // In pieces whose cache lines are used up before they are evicted.
+  const int64_t width = std::min(columns, std::max<int64_t>(32, kTileElements / rows & -16)),
+                height = kTileElements / width;
+  for (int64_t row = 0; row < rows; row += height) {
+    for (int64_t column = 0; column < columns; column += width) {
+      copy_tile(tile_of(to.at(row, column)), tile_of(from.at(row, column)), std::min(height, rows - row),
+                std::min(width, columns - column));
+    }
+  }
+}
+
+int64_t gemm_panel_columns(ScalarType dtype) { return gemm_kernels(compute_dtype(dtype)).panel_columns; }
+
+}  // namespace wick::cpu
