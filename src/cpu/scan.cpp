@@ -1,0 +1,151 @@
+// Running sums and products.
+#include "core/host_memory.h"
+#include "cpu/slices.h"
+#include "cpu/tiling.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cpu/scan.cpp"
+#include <hwy/foreach_target.h>
+
+#include "cpu/rows-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace wick::cpu::HWY_NAMESPACE {
+namespace {
+
+// Integers are unsigned here, so that they wrap.
+template <class T>
+using Total = std::conditional_t<std::is_integral_v<T>, uint64_t, double>;
+
+// At most 256 bits: beyond that, the shuffles cost more than the lanes give.
+template <class T>
+using TotalTag = hn::CappedTag<Total<T>, 4>;
+
+template <class T>
+WICK_FN auto load_totals(const T* from) {
+  if constexpr (std::is_same_v<T, float>) {
+    return hn::PromoteTo(TotalTag<T>(), hn::LoadU(hn::Rebind<T, TotalTag<T>>(), from));
+  } else {
+    return hn::LoadU(TotalTag<T>(), from);
+  }
+}
+
+template <class T>
+WICK_FN void store_totals(hn::Vec<TotalTag<T>> totals, T* to) {
+  const hn::Rebind<T, TotalTag<T>> tag;
+  if constexpr (std::is_same_v<T, float>) {
+    hn::StoreU(hn::DemoteTo(tag, totals), tag, to);
+  } else {
+    hn::StoreU(totals, tag, to);
+  }
+}
+
+template <class T>
+void running_sum(T* to, const T* from, int64_t length, Total<T> total) {
+  const TotalTag<T> tag;
+  constexpr int64_t kLanes = HWY_MAX_LANES_D(TotalTag<T>);
+  int64_t i = 0;
+  auto carry = hn::Set(tag, total);
+  HWY_UNROLL(2)
+  for (; i + kLanes <= length; i += kLanes) {
+    auto sums = load_totals(from + i);
+    sums = hn::Add(sums, hn::ShiftLeftLanes<1>(tag, sums));
+    if constexpr (kLanes == 4) sums = hn::Add(sums, hn::ConcatLowerLower(tag, hn::DupOdd(sums), hn::Zero(tag)));
+    store_totals(hn::Add(sums, carry), to + i);
+    carry = hn::Add(carry, hn::BroadcastLane<kLanes - 1>(sums));
+  }
+  for (total = hn::GetLane(carry); i < length; ++i) to[i] = static_cast<T>(total += from[i]);
+}
+
+// For a multiple of 16 elements.
+template <class T>
+Total<T> total_of(const T* from, int64_t length) {
+  const TotalTag<T> tag;
+  constexpr int64_t kLanes = HWY_MAX_LANES_D(TotalTag<T>);
+  hn::Vec<TotalTag<T>> sums[] = {hn::Zero(tag), hn::Zero(tag), hn::Zero(tag), hn::Zero(tag)};
+  for (int64_t i = 0; i < length; i += 4 * kLanes) {
+    unrolled<4>([&](int k) WICK_LAMBDA { sums[k] = hn::Add(sums[k], load_totals(from + i + k * kLanes)); });
+  }
+  return hn::ReduceSum(tag, hn::Add(hn::Add(sums[0], sums[1]), hn::Add(sums[2], sums[3])));
+}
+
+constexpr int64_t kChunk = 16384;
+
+// Shares one row among threads: first the total of each chunk, then the chunks from the totals before them.
+template <class T>
+void long_running_sum(T* to, const T* from, int64_t length) {
+  const int64_t chunks = ceil_div(length, kChunk);
+  const Scratch<Total<T>> before(chunks);
+  parallel_for(1, chunks, 1, [&](int64_t first, int64_t last) {
+    for (int64_t c = first; c < last; ++c) before[c] = total_of(from + (c - 1) * kChunk, kChunk);
+  });
+  before[0] = 0;
+  for (int64_t c = 1; c < chunks; ++c) before[c] += before[c - 1];
+  parallel_for(0, chunks, 1, [&](int64_t first, int64_t last) {
+    for (int64_t c = first; c < last; ++c) {
+      running_sum(to + c * kChunk, from + c * kChunk, std::min(kChunk, length - c * kChunk), before[c]);
+    }
+  });
+}
+
+// Strictly in order, since regrouping could meet a zero with a product that has overflowed.
+template <class T>
+void running_product(T* to, const T* from, int64_t length) {
+  Total<T> total = 1;
+  for (int64_t i = 0; i < length; ++i) to[i] = static_cast<T>(total *= from[i]);
+}
+
+constexpr int64_t kStrip = 256;
+
+template <class T>
+void scan_columns(T* HWY_RESTRICT to, const T* HWY_RESTRICT from, int64_t length, int64_t stride, int64_t width,
+                  Scan kind) {
+  Total<T> totals[kStrip];
+  std::fill_n(totals, width, kind == Scan::sum ? 0 : 1);
+  for (int64_t row = 0; row < length; ++row, to += stride, from += stride) {
+    if (kind == Scan::sum) {
+      for (int64_t i = 0; i < width; ++i) to[i] = static_cast<T>(totals[i] += from[i]);
+    } else {
+      for (int64_t i = 0; i < width; ++i) to[i] = static_cast<T>(totals[i] *= from[i]);
+    }
+  }
+}
+
+template <class T>
+void scan_as(const Slices& slices, Scan kind) {
+  const int64_t length = slices.length, inner = slices.inner, strips = ceil_div(inner, kStrip);
+  auto* to = reinterpret_cast<T*>(slices.result);
+  const auto* from = reinterpret_cast<const T*>(slices.input);
+  if (inner == 1 && kind == Scan::sum && length >= 4 * kChunk && slices.outer < 8) {
+    for (int64_t row = 0; row < slices.outer; ++row) long_running_sum(to + row * length, from + row * length, length);
+    return;
+  }
+  const int64_t grain = ceil_div(kGrainElements, length * std::min(inner, kStrip));
+  parallel_for(0, slices.outer * strips, grain, [&](int64_t first, int64_t last) {
+    for (int64_t task = first; task < last; ++task) {
+      if (inner > 1) {
+        const int64_t column = task % strips * kStrip, start = task / strips * length * inner + column;
+        scan_columns(to + start, from + start, length, inner, std::min(kStrip, inner - column), kind);
+      } else if (kind == Scan::sum) {
+        running_sum(to + task * length, from + task * length, length, 0);
+      } else {
+        running_product(to + task * length, from + task * length, length);
+      }
+    }
+  });
+}
+
+void scan_any(const Slices& slices, Scan kind) {
+  if (slices.dtype == kLong) return scan_as<uint64_t>(slices, kind);
+  slices.dtype == kFloat ? scan_as<float>(slices, kind) : scan_as<double>(slices, kind);
+}
+
+}  // namespace
+}  // namespace wick::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace wick::cpu {
+void scan(const Slices& slices, Scan kind) { WICK_BEST(scan_any)(slices, kind); }
+}  // namespace wick::cpu
+#endif

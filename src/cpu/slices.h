@@ -1,0 +1,16 @@
+// Scans, softmax and the norms.
+#pragma once
+
+#include "iter/slices.h"
+
+namespace wick::cpu {
+
+// For Long, Float and Double. Floats are accumulated as doubles.
+void scan(const Slices& slices, Scan kind);
+
+// The rest are for floating dtypes.
+void softmax(const Slices& slices, bool logarithmic);
+void normalize_rows(const Slices& slices, const RowNorm& norm);
+void normalize_channels(const Slices& slices, const ChannelNorm& norm);
+
+}  // namespace wick::cpu

@@ -1,0 +1,160 @@
+// Softmax and its logarithm.
+#include <optional>
+
+#include "core/host_memory.h"
+#include "cpu/slices.h"
+#include "cpu/tiling.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cpu/softmax.cpp"
+#include <hwy/foreach_target.h>
+
+#include "cpu/math-inl.h"
+#include "cpu/rows-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace wick::cpu::HWY_NAMESPACE {
+namespace {
+
+constexpr double kLift = 0x1p60;
+
+// kLift e^x for x <= 0. The lift keeps every weight that can matter a normal number, so there is no rare path.
+template <class T>
+WICK_FN Pack<T> weight_of(Pack<T> x) {
+  constexpr T kVanished = kIsFloat<T> ? -105 : -747;
+  Pack<T> shifted_n;
+  const Pack<T> fraction = reduce_exp(x, shifted_n), power = scale_normal(Pack<T>(kLift), shifted_n);
+  return hn::IfThenZeroElse((x < kVanished).raw, fma(fraction, power, power).raw);
+}
+
+// It may or may not drop a NaN, which spoils the sum of the weights either way.
+template <class T>
+WICK_FN Pack<T> larger(Pack<T> a, Pack<T> b) {
+  return hn::Max(a.raw, b.raw);
+}
+
+template <class T>
+WICK_FN Wide<T> peak_of(const T* row, int64_t length) {
+  using P = Wide<T>;
+  constexpr int64_t kLanes = P::kLanes;
+  const P end = load_widened(row + length - kLanes);
+  P peaks[] = {end, end, end, end};
+  int64_t i = 0;
+  for (; i + 4 * kLanes <= length; i += 4 * kLanes) {
+    unrolled<4>([&](int k) WICK_LAMBDA { peaks[k] = larger(peaks[k], load_widened(row + i + k * kLanes)); });
+  }
+  for (; i + kLanes < length; i += kLanes) peaks[0] = larger(peaks[0], load_widened(row + i));
+  return hn::MaxOfLanes(typename P::Tag(), larger(larger(peaks[0], peaks[1]), larger(peaks[2], peaks[3])).raw);
+}
+
+// For rows that fit in one vector.
+template <class T>
+void softmax_short_rows(T* to, const T* from, int64_t rows, int64_t length, bool logarithmic) {
+  using P = Wide<T>;
+  const typename P::Tag tag;
+  const auto present = first_lanes<opmath_type<T>>(length);
+  for (int64_t left = rows * length; left > 0; left -= length, to += length, from += length) {
+    // A vector may run on into the next rows, which are written later.
+    const P x = where(present, load_up_to(from, left), -infinity<P>());
+    const P below = x - P(hn::MaxOfLanes(tag, x.raw)), weights = weight_of(below),
+            sum = hn::SumOfLanes(tag, weights.raw);
+    store_up_to(logarithmic ? below - log(sum * (1 / kLift)) : weights / sum, to, left);
+  }
+}
+
+template <class T>
+void softmax_rows(T* to, const T* from, int64_t rows, int64_t length, bool logarithmic) {
+  using P = Wide<T>;
+  using Lane = opmath_type<T>;
+  if (length <= P::kLanes) return softmax_short_rows(to, from, rows, length, logarithmic);
+
+  HWY_ALIGN Lane nearby[kTileElements];
+  std::optional<Scratch<Lane>> large;
+  Lane* weights = length <= kTileElements ? nearby : large.emplace(length).data();
+  for (int64_t row = 0; row < rows; ++row, to += length, from += length) {
+    const P peak = peak_of(from, length);
+    const double sum = sum_row(from, length, [&](P x, int64_t i) WICK_LAMBDA {
+                         // The other two passes have too little arithmetic to hide their cache misses behind.
+                         __builtin_prefetch(to + i, 1);
+                         __builtin_prefetch(from + length + i);
+                         const P weight = weight_of(x - peak);
+                         weight.store(weights + i);
+                         return weight;
+                       }).terms;
+    if (logarithmic) {
+      const P offset = log(P(sum / kLift));
+      write_row(to, length, [&](int64_t i, int64_t) WICK_LAMBDA { return (load_widened(from + i) - peak) - offset; });
+    } else {
+      const P scale = 1 / sum;
+      write_row(to, length, [&](int64_t i, int64_t) WICK_LAMBDA { return P::load(weights + i) * scale; });
+    }
+  }
+}
+
+constexpr int64_t kStrip = 256;
+
+template <class T>
+void softmax_columns(T* to, const T* from, int64_t length, int64_t stride, int64_t width, bool logarithmic) {
+  using P = Wide<T>;
+  constexpr int64_t kLanes = P::kLanes;
+  constexpr bool kResultHoldsWeights = sizeof(T) > 2;
+  const int64_t vectors = ceil_div(width, kLanes);
+  P peaks[kStrip / kLanes], sums[kStrip / kLanes], errors[kStrip / kLanes];
+  const auto for_each = [&](const auto& visit) WICK_LAMBDA {
+    for (int64_t row = 0; row < length; ++row) {
+      for (int64_t v = 0; v < vectors; ++v) visit(v, row * stride + v * kLanes, width - v * kLanes);
+    }
+  };
+
+  for (int64_t v = 0; v < vectors; ++v) peaks[v] = -infinity<P>(), sums[v] = errors[v] = 0;
+  for_each([&](int64_t v, int64_t i, int64_t count)
+               WICK_LAMBDA { peaks[v] = larger(peaks[v], load_up_to(from + i, count)); });
+  for_each([&](int64_t v, int64_t i, int64_t count) WICK_LAMBDA {
+    const P weight = weight_of(load_up_to(from + i, count) - peaks[v]);
+    if constexpr (kResultHoldsWeights) store_up_to(weight, to + i, count);
+    const P term = weight - errors[v], sum = sums[v] + term;  // Kahan's summation.
+    errors[v] = (sum - sums[v]) - term;
+    sums[v] = sum;
+  });
+  for (int64_t v = 0; v < vectors; ++v) sums[v] = logarithmic ? log(sums[v] * (1 / kLift)) : 1 / sums[v];
+  for_each([&](int64_t v, int64_t i, int64_t count) WICK_LAMBDA {
+    const P below = load_up_to(from + i, count) - peaks[v];
+    store_up_to(
+        logarithmic ? below - sums[v] : (kResultHoldsWeights ? load_up_to(to + i, count) : weight_of(below)) * sums[v],
+        to + i, count);
+  });
+}
+
+template <class T>
+void softmax_as(const Slices& slices, bool logarithmic) {
+  const int64_t length = slices.length, inner = slices.inner;
+  auto* to = reinterpret_cast<T*>(slices.result);
+  const auto* from = reinterpret_cast<const T*>(slices.input);
+  if (inner == 1) {
+    return parallel_for(0, slices.outer, ceil_div(kGrainElements / 2, length), [&](int64_t first, int64_t last) {
+      softmax_rows(to + first * length, from + first * length, last - first, length, logarithmic);
+    });
+  }
+  const int64_t strips = ceil_div(inner, kStrip),
+                grain = ceil_div(kGrainElements / 2, length * std::min(inner, kStrip));
+  parallel_for(0, slices.outer * strips, grain, [&](int64_t first, int64_t last) {
+    for (int64_t task = first; task < last; ++task) {
+      const int64_t column = task % strips * kStrip, start = task / strips * length * inner + column;
+      softmax_columns(to + start, from + start, length, inner, std::min(kStrip, inner - column), logarithmic);
+    }
+  });
+}
+
+void softmax_any(const Slices& slices, bool logarithmic) {
+  visit_floating(slices.dtype, [&]<class T>() { softmax_as<T>(slices, logarithmic); });
+}
+
+}  // namespace
+}  // namespace wick::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace wick::cpu {
+void softmax(const Slices& slices, bool logarithmic) { WICK_BEST(softmax_any)(slices, logarithmic); }
+}  // namespace wick::cpu
+#endif
