@@ -7,6 +7,7 @@
 #include <wick/core/grad_mode.h>
 #include <wick/ops/creation.h>
 #include <wick/ops/functions.h>
+#include <wick/ops/indexing.h>
 #include <wick/ops/moments.h>
 #include <wick/ops/operators.h>
 #include <wick/ops/print.h>
