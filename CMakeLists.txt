@@ -36,6 +36,11 @@ target_link_libraries(wick_objects PUBLIC hwy::hwy hwy::hwy_contrib Threads::Thr
 target_compile_options(wick_objects PRIVATE -ffp-contract=off -fno-math-errno -fno-semantic-interposition -fno-plt
                                             -fno-strict-aliasing -Wno-psabi)
 target_compile_definitions(wick_objects PUBLIC "HWY_DISABLED_TARGETS=(~(HWY_AVX3|HWY_AVX2|HWY_SSE2|HWY_NEON_WITHOUT_AES|HWY_EMU128|HWY_SCALAR))")
+# These loop over a handful of dimensions, where vectorising and calls to memcpy only add to the cost.
+file(GLOB bookkeeping CONFIGURE_DEPENDS src/core/*.cpp src/iter/*.cpp src/ops/*.cpp)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  set_source_files_properties(${bookkeeping} PROPERTIES COMPILE_OPTIONS "-fno-tree-vectorize;-fno-tree-loop-distribute-patterns")
+endif()
 set_source_files_properties("${WICK_GENERATED}/src/ops/all_ops.cpp" PROPERTIES COMPILE_OPTIONS -O1)
 
 # Each optional part adds its own sources and dependencies to wick_objects.

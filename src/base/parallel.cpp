@@ -87,6 +87,15 @@ class Job {
     thread_number = kOutside;
   }
 
+  const void* context() const { return context_; }
+
+  // Each line that another core has written is a wait of its own, unless they are all asked for at once.
+  static void prefetch(const Job* job, const void* context, int thread) {
+    __builtin_prefetch(job);
+    __builtin_prefetch(&job->shares_[thread], 1);
+    for (int line = 0; line < 3; ++line) __builtin_prefetch(static_cast<const std::byte*>(context) + 64 * line);
+  }
+
   void rethrow_failure() const {
     if (failure_) std::rethrow_exception(failure_);
   }
@@ -120,6 +129,7 @@ class alignas(64) Worker {
   void offer(Job& job, int number) {
     if (!started_.load(std::memory_order_relaxed) && !started_.exchange(true)) start(number);
     std::byte* idle = nullptr;
+    context_hint_.store(job.context(), std::memory_order_relaxed);
     if (slot_.compare_exchange_strong(idle, offered(job)) && asleep_.load() != 0) {
       asleep_.store(0);
       asleep_.notify_one();
@@ -165,13 +175,16 @@ class alignas(64) Worker {
     for (;;) {
       wait_for_offer();
       std::byte* job = slot_.load(std::memory_order_relaxed);
-      if (job == nullptr || !slot_.compare_exchange_strong(job, job + kAccepted)) continue;
+      if (job == nullptr) continue;
+      Job::prefetch(reinterpret_cast<Job*>(job), context_hint_.load(std::memory_order_relaxed), number);
+      if (!slot_.compare_exchange_strong(job, job + kAccepted)) continue;
       reinterpret_cast<Job*>(job)->work(number);
       slot_.store(nullptr, std::memory_order_release);
     }
   }
 
   std::atomic<std::byte*> slot_ = nullptr;  // Null, the address of an offered job, or that plus kAccepted.
+  std::atomic<const void*> context_hint_ = nullptr;
   std::atomic<int> asleep_ = 0;
   std::atomic<bool> started_ = false;
 };
@@ -213,7 +226,7 @@ void detail::run_in_parallel(int64_t begin, int64_t end, int64_t grain, RangeFun
   const int threads = in_parallel_region() ? 1 : static_cast<int>(std::min<int64_t>(get_num_threads(), grains));
   if (threads <= 1) return function(context, begin, end);
 
-  const auto chunks_per_thread = static_cast<int>(std::min<int64_t>(grains / threads, kMaxChunksPerThread));
+  const auto chunks_per_thread = static_cast<int>(std::clamp<int64_t>(grains / threads / 4, 1, kMaxChunksPerThread));
   Job job(begin, end - begin, threads, chunks_per_thread, function, context);
   for (int i = 1; i < threads; ++i) workers[i].offer(job, i);
   job.work(0);

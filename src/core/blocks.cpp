@@ -145,7 +145,7 @@ void StorageImpl::release() noexcept {
 }
 
 void TensorImpl::destroy() noexcept {
-  if (base_ != nullptr) base_->release();
+  if (base_ != nullptr && base_->references_.release()) base_->destroy();
   if (geometry_ != inline_geometry_) delete[] geometry_;
   if (shares_block_) {
     // The block lasts as long as the storage in it, to which this tensor has held a reference all along.
@@ -197,7 +197,9 @@ void TensorImpl::assign(const TensorImpl& source) {
   if (base_ != nullptr) std::exchange(base_, nullptr)->release();
 }
 
-Tensor new_host_tensor(IntArrayRef sizes, ScalarType dtype) { return detail::Blocks::host_tensor(sizes, dtype); }
+[[gnu::flatten]] Tensor new_host_tensor(IntArrayRef sizes, ScalarType dtype) {
+  return detail::Blocks::host_tensor(sizes, dtype);
+}
 
 Tensor tensor_over(Storage storage, ScalarType dtype, IntArrayRef sizes, IntArrayRef strides, int64_t offset) {
   std::byte* block = take_block(0);
@@ -206,7 +208,8 @@ Tensor tensor_over(Storage storage, ScalarType dtype, IntArrayRef sizes, IntArra
   return tensor;
 }
 
-Tensor view_of(const Tensor& tensor, ScalarType dtype, IntArrayRef sizes, IntArrayRef strides, int64_t offset) {
+[[gnu::flatten]] Tensor view_of(const Tensor& tensor, ScalarType dtype, IntArrayRef sizes, IntArrayRef strides,
+                                int64_t offset) {
   Tensor view = detail::Blocks::view(tensor, dtype);
   view.unsafeGetTensorImpl()->set_geometry(sizes, strides, offset);
   return view;

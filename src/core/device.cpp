@@ -54,9 +54,13 @@ std::ostream& operator<<(std::ostream& out, MemoryFormat format) {
 
 std::ostream& operator<<(std::ostream& out, const TensorOptions& options) {
   const auto mark = [](bool chosen) { return chosen ? "" : " (default)"; };
-  return out << "TensorOptions(dtype=" << options.dtype() << mark(options.has_dtype())
-             << ", device=" << options.device() << mark(options.has_device()) << ", layout=" << options.layout()
-             << mark(options.has_layout()) << ')';
+  const auto flag = [](bool set) { return set ? "true" : "false (default)"; };
+  const std::optional<MemoryFormat> format = options.memory_format_opt();
+  return out << str("TensorOptions(dtype=", options.dtype(), mark(options.has_dtype()), ", device=", options.device(),
+                    mark(options.has_device()), ", layout=", options.layout(), mark(options.has_layout()),
+                    ", requires_grad=", flag(options.requires_grad()),
+                    ", pinned_memory=", flag(options.pinned_memory()),
+                    ", memory_format=", format ? str(*format) : "(nullopt)", ")");
 }
 
 }  // namespace wick

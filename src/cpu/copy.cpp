@@ -73,7 +73,7 @@ void copy_contiguous(void* to, ScalarType to_dtype, const void* from, ScalarType
   const CastLoop cast = cast_loop(to_dtype, from_dtype);
   const auto to_bytes = static_cast<int64_t>(elementSize(to_dtype)),
              from_bytes = static_cast<int64_t>(elementSize(from_dtype));
-  parallel_runs(count, 2 * kGrainElements, [&](int64_t begin, int64_t end) {
+  parallel_runs(count, 2 * kGrainElements, [=](int64_t begin, int64_t end) {
     cast(static_cast<std::byte*>(to) + begin * to_bytes, static_cast<const std::byte*>(from) + begin * from_bytes,
          end - begin);
   });
@@ -82,7 +82,7 @@ void copy_contiguous(void* to, ScalarType to_dtype, const void* from, ScalarType
 void copy(LoopPlan& plan) {
   if (is_one_run(plan, 0) && is_one_run(plan, 1))
     return copy_contiguous(plan.data[0], plan.dtypes[0], plan.data[1], plan.dtypes[1], plan.numel);
-  const Tiling tiling(plan);
+  const Tiling tiling(plan, plan.dtypes[0] != plan.dtypes[1]);
   tiling.share([&](int64_t first, int64_t last) {
     tiling.for_each(first, last, [](const Tile* tiles, int64_t rows, int64_t columns) {
       copy_tile(tiles[0], tiles[1], rows, columns);

@@ -346,7 +346,7 @@ WICK_FN Pack<T> erf(Pack<T> x) {
   WICK_FN Pack<T> name(Pack<T> x) {                                                                 \
     return unless_rare(Pack<T>(hn::function(typename Pack<T>::Tag(), x.raw)), usual, std::name, x); \
   }
-WICK_FROM_HIGHWAY(sin, Sin, abs(x) < 39000)
+
 WICK_FROM_HIGHWAY(cos, Cos, abs(x) < 39000)
 WICK_FROM_HIGHWAY(asin, Asin, abs(x) <= 1)
 WICK_FROM_HIGHWAY(acos, Acos, abs(x) <= 1)
@@ -355,6 +355,12 @@ WICK_FROM_HIGHWAY(asinh, Asinh, abs(x) < infinity<Pack<T>>())
 WICK_FROM_HIGHWAY(acosh, Acosh, (x >= 1) & (x < infinity<Pack<T>>()))
 WICK_FROM_HIGHWAY(atanh, Atanh, abs(x) < 1)
 #undef WICK_FROM_HIGHWAY
+
+// Highway's loses the sign of a zero.
+template <class T>
+WICK_FN Pack<T> sin(Pack<T> x) {
+  return unless_rare(where(x == 0, x, Pack<T>(hn::Sin(typename Pack<T>::Tag(), x.raw))), abs(x) < 39000, std::sin, x);
+}
 
 // 8 ULP.
 template <class T>

@@ -1,6 +1,7 @@
 // The one driver of all pointwise loops. An operand that a loop cannot read where it lies is staged through a buffer.
 #include "cpu/pointwise.h"
 
+#include <array>
 #include <atomic>
 
 #include "cpu/tiling.h"
@@ -35,13 +36,22 @@ class Driver {
     }
   }
 
-  bool is_one_run() const { return plan_.dim == 1 && std::none_of(staged_, staged_ + plan_.operands, std::identity()); }
+  bool stages() const { return std::any_of(staged_, staged_ + plan_.operands, std::identity()); }
 
-  void run(int64_t begin, int64_t end) const {
-    Source sources[kMaxOperands];
-    for (int k = 1; k < plan_.operands; ++k)
-      sources[k] = {plan_.data[k] + begin * plan_.stride_bytes[0][k], repeated_[k]};
-    loop_(plan_.data[0] + begin * plan_.stride_bytes[0][0], sources + 1, end - begin);
+  // For a plan of one dimension in which nothing is staged.
+  void run_directly() const {
+    struct Run {
+      std::byte* data;
+      int64_t step;
+    };
+    std::array<Run, kMaxOperands> runs{};
+    for (int k = 0; k < plan_.operands; ++k) runs[k] = {plan_.data[k], plan_.stride_bytes[0][k]};
+    // By value, so that another thread finds all it needs in adjacent cache lines.
+    parallel_runs(plan_.numel, kGrainElements, [runs, loop = loop_](int64_t begin, int64_t end) {
+      Source sources[kMaxOperands];
+      for (int k = 1; k < kMaxOperands; ++k) sources[k] = {runs[k].data + begin * runs[k].step, runs[k].step == 0};
+      loop(runs[0].data + begin * runs[0].step, sources + 1, end - begin);
+    });
   }
 
   // Decides whether each tile runs as a whole or row by row.
@@ -102,11 +112,8 @@ PointwiseLoop pointwise_loop(FormulaId formula, ScalarType compute) {
 
 void pointwise(const PointwiseCall& call, LoopPlan& plan) {
   Driver driver(call, plan);
-  if (driver.is_one_run()) {
-    parallel_runs(plan.numel, kGrainElements, [&](int64_t begin, int64_t end) { driver.run(begin, end); });
-    return;
-  }
-  const Tiling tiling(plan);
+  if (plan.dim == 1 && !driver.stages()) return driver.run_directly();
+  const Tiling tiling(plan, driver.stages() || plan.sizes[0] < kShortRow);
   driver.fit(tiling);
   tiling.share([&](int64_t first, int64_t last) { driver.run(tiling, first, last); });
 }

@@ -41,7 +41,13 @@ WICK_FN void move_rows(const Tile to, int64_t rows, int64_t columns, Load load) 
   const int64_t last = columns - Pack<T>::kLanes;
   for (int64_t row = 0; row < rows; ++row) {
     T* out = at<T>(to, row, 0);
-    for (int64_t column = 0; column < last; column += Pack<T>::kLanes) load(row, column).store(out + column);
+    // The first and last vectors overlap their neighbours, so that all between are stored aligned.
+    load(row, 0).store(out);
+    HWY_UNROLL(2)
+    for (int64_t column = Pack<T>::kLanes - reinterpret_cast<uintptr_t>(out) % sizeof(Pack<T>) / sizeof(T);
+         column < last; column += Pack<T>::kLanes) {
+      load(row, column).store(out + column);
+    }
     load(row, last).store(out + last);
   }
 }

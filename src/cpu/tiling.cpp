@@ -29,7 +29,7 @@ int64_t piece_length(int64_t length, int64_t limit) {
 
 }  // namespace
 
-Tiling::Tiling(LoopPlan& plan) : plan_(plan) {
+Tiling::Tiling(LoopPlan& plan, bool buffered) : plan_(plan) {
   if (plan.dim == 1) {
     plan.sizes[plan.dim++] = 1;
     std::fill_n(plan.stride_bytes[1], plan.operands, 0);
@@ -44,9 +44,9 @@ Tiling::Tiling(LoopPlan& plan) : plan_(plan) {
     // Tiles so small would be all overhead.
     plan.swap_dims(1, static_cast<int>(std::max_element(plan.sizes + 1, plan.sizes + plan.dim) - plan.sizes));
   }
-  rows_ = piece_length(plan.sizes[1],
-                       kTileElements / std::min(columns_, transposed != 0 ? kTransposedColumns : kTileElements));
-  columns_ = piece_length(plan.sizes[0], kTileElements / rows_);
+  const int64_t limit = buffered ? kTileElements : std::clamp(plan.numel / 16, kTileElements, 4 * kTileElements);
+  rows_ = piece_length(plan.sizes[1], limit / std::min(columns_, transposed != 0 ? kTransposedColumns : limit));
+  columns_ = piece_length(plan.sizes[0], limit / rows_);
   across_ = ceil_div(plan.sizes[0], columns_);
   down_ = ceil_div(plan.sizes[1], rows_);
   count_ = across_ * down_ * (plan.numel / (plan.sizes[0] * plan.sizes[1]));

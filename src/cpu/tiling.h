@@ -19,7 +19,7 @@ template <class Work>
 void parallel_runs(int64_t count, int64_t grain, const Work& work) {
   constexpr int64_t kUnit = 64;
   parallel_for(0, ceil_div(count, kUnit), grain / kUnit,
-               [&](int64_t first, int64_t last) { work(first * kUnit, std::min(last * kUnit, count)); });
+               [work, count](int64_t first, int64_t last) { work(first * kUnit, std::min(last * kUnit, count)); });
 }
 
 // Columns run along the plan's dimension 0 and rows along dimension 1.
@@ -27,7 +27,8 @@ class Tiling {
  public:
   // Reorders the plan so that, where an operand is transposed, tiles are squarish and its elements lie along their
   // columns.
-  explicit Tiling(LoopPlan& plan);
+  // Tiles may be larger than kTileElements if no buffer has to hold them.
+  Tiling(LoopPlan& plan, bool buffered);
 
   int64_t rows() const { return rows_; }
   int64_t columns() const { return columns_; }

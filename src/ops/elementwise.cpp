@@ -1,6 +1,7 @@
 // The pointwise ops that look at their arguments to choose a formula.
 #include <limits>
 
+#include "ops/boundary.h"
 #include "ops/pointwise.h"
 #include "ops/support.h"
 
@@ -138,3 +139,13 @@ Tensor gelu(Operand self, std::string_view approximate, Into into) {
 }
 
 }  // namespace wick::ops
+
+// ATen has no op for this: its operator fills a tensor of the divisor's dtype, which truncates 0.5 / integers.
+wick::Tensor wick::detail::divide(const Scalar& dividend, const Tensor& divisor) {
+  try {
+    ops::screen({{"divisor", divisor}}, 0);
+    return ops::pointwise(FormulaId::Div, {dividend, ops::strided(divisor)});
+  } catch (...) {
+    ops::rethrow_as("div");
+  }
+}

@@ -8,24 +8,25 @@ namespace wick::ops {
 // Borrows a tensor or a scalar; or neither, for an optional argument that was left out.
 class Operand {
  public:
-  Operand(const Tensor& tensor) : tensor_(&tensor) {}
-  Operand(const Scalar& scalar) : scalar_(&scalar) {}
-  Operand(OptionalTensor tensor) : tensor_(tensor.operator->()) {}
-  Operand(const std::optional<Scalar>& scalar) : scalar_(scalar ? &*scalar : nullptr) {}
+  Operand(const Tensor& tensor) : address_(reinterpret_cast<const std::byte*>(&tensor) + kTensorTag) {}
+  Operand(const Scalar& scalar) : address_(reinterpret_cast<const std::byte*>(&scalar)) {}
+  Operand(OptionalTensor tensor) : address_(tensor ? Operand(*tensor).address_ : nullptr) {}
+  Operand(const std::optional<Scalar>& scalar) : address_(scalar ? Operand(*scalar).address_ : nullptr) {}
 
-  explicit operator bool() const { return tensor_ != nullptr || scalar_ != nullptr; }
-  bool is_tensor() const { return tensor_ != nullptr; }
-  const Tensor& tensor() const { return *tensor_; }
-  ScalarType dtype() const { return is_tensor() ? tensor_->scalar_type() : scalar_->type(); }
+  explicit operator bool() const { return address_ != nullptr; }
+  bool is_tensor() const { return (reinterpret_cast<uintptr_t>(address_) & kTensorTag) != 0; }
+  const Tensor& tensor() const { return *reinterpret_cast<const Tensor*>(address_ - kTensorTag); }
+  const Scalar& scalar() const { return *reinterpret_cast<const Scalar*>(address_); }
+  ScalarType dtype() const { return is_tensor() ? tensor().scalar_type() : scalar().type(); }
 
   // A scalar, or a tensor of no dimensions on the CPU. It goes to any device by value.
-  bool is_value() const { return !is_tensor() || (tensor_->dim() == 0 && tensor_->is_cpu()); }
-  Scalar value() const { return is_tensor() ? Scalar::load(tensor_->data_ptr(), dtype()) : *scalar_; }
-  const Scalar& scalar() const { return *scalar_; }
+  bool is_value() const { return !is_tensor() || (tensor().dim() == 0 && tensor().is_cpu()); }
+  Scalar value() const { return is_tensor() ? Scalar::load(tensor().data_ptr(), dtype()) : scalar(); }
 
  private:
-  const Tensor* tensor_ = nullptr;
-  const Scalar* scalar_ = nullptr;
+  // One word travels in a register. Two would be copied through the stack, at a quarter of the cost of a tiny op.
+  static constexpr int kTensorTag = 1;
+  const std::byte* address_;
 };
 
 // Where the result goes. With a target, the op returns an undefined tensor.

@@ -3,7 +3,6 @@
 
 #include <cfloat>
 #include <cmath>
-#include <cstring>
 
 #include "cpu/pointwise.h"
 #include "cpu/tiling.h"
@@ -30,39 +29,37 @@ bool is_normal_in_float(double value) {
   return value == 0 || !(std::abs(value) < FLT_MIN || (std::abs(value) > FLT_MAX && std::isfinite(value)));
 }
 
-// Most small calls are of this sort: contiguous CPU tensors of one size and dtype, which go straight to the loop.
+// Most small calls are of one sort, which goes straight to the loop: contiguous CPU tensors of one dtype, each with the
+// sizes of the first or with its last few sizes, as a bias has.
 bool try_shortcut(FormulaId id, ArrayRef<Operand> operands, Into into, Tensor& result) {
+  constexpr int64_t kMaxRows = 16;
   if (!operands[0].is_tensor()) return false;
   const TensorImpl& lead = *operands[0].tensor().unsafeGetTensorImpl();
   const FormulaInfo& formula = info(id);
   const ScalarType dtype = lead.dtype(), result_dtype = formula.gives(dtype);
+  const int64_t numel = lead.numel();
   const bool floating = dtype == kFloat || dtype == kDouble;
-  if (lead.numel() >= 2 * cpu::kGrainElements || lead.numel() == 0 || !formula.computes_in(dtype) ||
-      formula.has(kHasCondition) || (!floating && (isReducedFloatingType(dtype) || formula.has(kDivides)))) {
+  if (numel >= 2 * cpu::kGrainElements || !formula.computes_in(dtype) || formula.has(kHasCondition) ||
+      (!floating && (isReducedFloatingType(dtype) || formula.has(kDivides)))) {
     return false;
   }
-  const auto is_alike = [&](const TensorImpl& other, ScalarType wanted) {
+  const auto is_plain = [&](const TensorImpl& other, ScalarType wanted) {
     return other.traits() == 0 && other.is_contiguous() && other.dtype() == wanted &&
-           (&other == &lead || other.sizes() == lead.sizes());
+           (&other == &lead || (other.dim() <= lead.dim() &&
+                                other.sizes() == IntArrayRef(lead.sizes().end() - other.dim(), lead.sizes().end())));
   };
   const TensorImpl* target = into.target != nullptr ? into.target->unsafeGetTensorImpl() : nullptr;
-  if (target != nullptr && !is_alike(*target, result_dtype)) return false;
+  if (target != nullptr && (target->dim() != lead.dim() || !is_plain(*target, result_dtype))) return false;
 
   cpu::Source sources[kMaxOperands];
   union {
     float narrow;
     double wide;
   } values[kMaxOperands];
+  int64_t row_length = numel;
+  unsigned whole = 0;  // Bit k is set if operand k has all the rows.
   for (size_t k = 0; k < operands.size(); ++k) {
-    if (operands[k].is_tensor()) {
-      const TensorImpl& input = *operands[k].tensor().unsafeGetTensorImpl();
-      if (!is_alike(input, dtype)) return false;
-      sources[k] = {input.data(), false};
-      if (target != nullptr && &input != target && input.data() < target->data() + lead.numel() * target->itemsize() &&
-          target->data() < input.data() + lead.numel() * input.itemsize()) {
-        return false;
-      }
-    } else {
+    if (!operands[k].is_tensor()) {
       const auto value = operands[k].scalar().cast<double>();
       if (!floating || operands[k].scalar().isComplex() || !is_normal_in_float(value)) return false;
       if (dtype == kFloat) {
@@ -71,14 +68,36 @@ bool try_shortcut(FormulaId id, ArrayRef<Operand> operands, Into into, Tensor& r
         values[k].wide = value;
       }
       sources[k] = {&values[k], true};
+      continue;
+    }
+    const TensorImpl& input = *operands[k].tensor().unsafeGetTensorImpl();
+    if (!is_plain(input, dtype)) return false;
+    sources[k] = {input.data(), input.numel() == 1};
+    if (input.numel() == numel) {
+      whole |= 1U << k;
+    } else if (input.numel() != 1) {
+      if (row_length != numel || numel > kMaxRows * input.numel()) return false;
+      row_length = input.numel();
+    }
+    if (target != nullptr && &input != target && input.data() < target->data() + numel * target->itemsize() &&
+        target->data() < input.data() + input.numel() * input.itemsize()) {
+      return false;
     }
   }
   if (target == nullptr) {
     result = new_host_tensor(lead.sizes(), result_dtype);
     target = result.unsafeGetTensorImpl();
   }
-  cpu::pointwise_loop(id, dtype)(target->data(), sources, lead.numel());
-  return true;
+  if (numel == 0) return true;
+  const cpu::PointwiseLoop loop = cpu::pointwise_loop(id, dtype);
+  for (int64_t done = 0;;) {
+    loop(target->data() + done * target->itemsize(), sources, row_length);
+    if ((done += row_length) == numel) return true;
+    for (size_t k = 0; k < operands.size(); ++k) {
+      if (((whole >> k) & 1) != 0)
+        sources[k].data = static_cast<const std::byte*>(sources[k].data) + row_length * lead.itemsize();
+    }
+  }
 }
 
 // The dtype that the inputs are promoted to. The formula's result has the same, unless it gives bools or reals.
@@ -115,14 +134,8 @@ ScalarType compute_dtype(const FormulaInfo& formula, ArrayRef<Operand> operands,
   return compute == kFloat && formula.has(kGivesBool) && has_value && has_long_integers ? kDouble : compute;
 }
 
-bool holds_zero(const Tensor& tensor) {
-  const Tensor zeros = tensor.eq(0).cpu().contiguous();
-  return std::memchr(zeros.data_ptr(), 1, zeros.nbytes()) != nullptr;
-}
-
 void check_divisor(const Operand& divisor) {
-  const bool has_zero =
-      divisor.is_value() ? divisor.value().equal(0) : divisor.tensor().numel() > 0 && holds_zero(divisor.tensor());
+  const bool has_zero = divisor.is_value() ? divisor.value().equal(0) : !divisor.tensor().all().item<bool>();
   WICK_CHECK(!has_zero, "ZeroDivisionError: integer division by zero");
 }
 

@@ -2,6 +2,7 @@
 #include <wick/ops/print.h>
 
 #include <algorithm>
+#include <charconv>
 #include <cmath>
 #include <iomanip>
 #include <iostream>
@@ -40,13 +41,12 @@ class NumberStyle {
 
   int width() const { return width_; }
 
-  void write_scale(std::ostream& out, std::string_view indent) const {
-    if (scale_ != 1) out << indent << std::defaultfloat << std::setprecision(6) << scale_ << " *\n";
-  }
+  bool is_scaled() const { return scale_ != 1; }
+  void write_scale(std::ostream& out) const { out << std::defaultfloat << std::setprecision(15) << scale_ << " *\n"; }
 
   void write(std::ostream& out, double value) const {
     out.setf(notation_, std::ios::floatfield);
-    out << std::setprecision(notation_ == std::ios::fmtflags() ? 10 : 4) << std::setw(width_) << value / scale_;
+    out << std::setprecision(notation_ == std::ios::fmtflags() ? 6 : 4) << std::setw(width_) << value / scale_;
   }
 
  private:
@@ -59,6 +59,25 @@ class NumberStyle {
   double scale_ = 1;
 };
 
+// The fewest digits that read back as the same number.
+void write_number(std::ostream& out, double value) {
+  const bool plain = value == 0 || (std::abs(value) >= 1e-4 && std::abs(value) < 1e16);
+  char text[64];
+  const char* end =
+      std::to_chars(text, std::end(text), value, plain ? std::chars_format::fixed : std::chars_format::scientific).ptr;
+  out << std::string_view(text, end) << '\n';
+}
+
+void write_vector(std::ostream& out, const double* values, int64_t count) {
+  const NumberStyle style(values, count);
+  if (style.is_scaled()) style.write_scale(out);
+  for (int64_t i = 0; i < count; ++i) {
+    style.write(out, values[i]);
+    out << '\n';
+  }
+}
+
+// The uneven spacing and the missing line break after a heading are LibTorch's.
 void write_matrix(std::ostream& out, const double* values, int64_t rows, int64_t columns, int64_t linesize,
                   std::string_view indent) {
   const NumberStyle style(values, rows * columns);
@@ -66,13 +85,13 @@ void write_matrix(std::ostream& out, const double* values, int64_t rows, int64_t
   for (int64_t first = 0; first < columns; first += per_line) {
     const int64_t end = std::min(first + per_line, columns);
     if (per_line < columns) out << (first > 0 ? "\n" : "") << "Columns " << first + 1 << " to " << end << indent;
-    style.write_scale(out, "");
+    if (style.is_scaled()) style.write_scale(out);
     for (int64_t row = 0; row < rows; ++row) {
+      out << (row > 0 || style.is_scaled() ? indent : "") << (row > 0 && style.is_scaled() ? " " : "");
       for (int64_t column = first; column < end; ++column) {
-        out << (column > first ? " " : row > 0 || first > 0 ? "" : "");
         style.write(out, values[row * columns + column]);
+        out << (column + 1 < end ? ' ' : '\n');
       }
-      out << '\n';
     }
   }
 }
@@ -81,9 +100,9 @@ void write_values(std::ostream& out, const Tensor& tensor, int64_t linesize) {
   const Tensor wide = tensor.to_dense().cpu().to(kDouble).contiguous();
   const double* values = wide.data_ptr<double>();
   if (tensor.dim() == 0) {
-    out << *values << '\n';
+    write_number(out, *values);
   } else if (tensor.dim() == 1) {
-    write_matrix(out, values, tensor.numel(), 1, linesize, "");
+    write_vector(out, values, tensor.numel());
   } else if (tensor.dim() == 2) {
     write_matrix(out, values, tensor.size(0), tensor.size(1), linesize, "");
   } else {
@@ -105,7 +124,9 @@ std::ostream& print(std::ostream& out, const Tensor& tensor, int64_t linesize) {
   // A stream of its own, so that the caller's settings neither matter nor change.
   std::ostringstream text;
   text.imbue(std::locale::classic());
+  if (tensor.is_mkldnn()) text << "MKLDNN Tensor: ";
   if (tensor.numel() > 0 && tensor.is_complex()) {
+    // LibTorch leaves out the imaginary part.
     for (const auto& [name, part] : {std::pair("real", real(tensor)), std::pair("imag", imag(tensor))}) {
       write_values(text << name << ":\n", part, linesize);
     }

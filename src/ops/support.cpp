@@ -35,13 +35,12 @@ void resize_to(const Tensor& tensor, IntArrayRef sizes, IntArrayRef strides) {
   const int64_t nbytes = extent == 0 ? 0 : checked_mul(checked_add(impl.storage_offset(), extent), impl.itemsize());
   if (nbytes > static_cast<int64_t>(storage.nbytes())) {
     WICK_CHECK(storage.resizable(), "cannot grow to sizes ", sizes, ", as the tensor's memory is borrowed");
-    const int64_t numel = ceil_div(nbytes, static_cast<int64_t>(storage.itemsize())), kept = storage.numel(), step = 1;
+    const int64_t numel = ceil_div(nbytes, static_cast<int64_t>(storage.itemsize()));
     const Storage larger = new_storage(numel, storage.dtype(), storage.device(), storage.is_pinned());
     StorageImpl& fresh = *larger.unsafeGetStorageImpl();
-    const auto whole = [&](const StorageImpl& of) {
-      return Array{static_cast<std::byte*>(of.data()), of.dtype(), kept, step};
-    };
-    copy_elements(storage.device(), whole(fresh), whole(storage));
+    const DimVector kept{storage.numel()}, step{1};
+    copy_elements(storage.device(), {static_cast<std::byte*>(fresh.data()), storage.dtype(), kept, step},
+                  {static_cast<std::byte*>(storage.data()), storage.dtype(), kept, step});
     storage.swap_memory(fresh);
   }
   const DimVector new_sizes(sizes), new_strides(strides);  // They may point into the tensor.

@@ -55,11 +55,34 @@ Tensor part_of(const Tensor& self, int64_t dim, int64_t start, int64_t length, i
   return view.of(self);
 }
 
-std::optional<Tensor> try_view(const Tensor& self, IntArrayRef sizes) {
-  if (self.is_contiguous() && self.numel() > 0)
-    return view_of(self, sizes, contiguous_strides(sizes), self.storage_offset());
+// Of a contiguous tensor, any sizes that hold its elements are a view. Undefined for all the rarer cases.
+Tensor try_contiguous_view(const Tensor& self, IntArrayRef wanted) {
+  constexpr size_t kFewDims = 8;
+  const int64_t numel = self.numel();
+  if (!self.is_contiguous() || numel == 0 || wanted.size() > kFewDims) return {};
+  int64_t sizes[kFewDims], strides[kFewDims], known = 1;
+  size_t open = kFewDims;
+  for (size_t d = wanted.size(); d-- > 0;) {
+    sizes[d] = wanted[d];
+    if (sizes[d] == -1 && open == kFewDims) {
+      open = d;
+    } else if (sizes[d] <= 0 || __builtin_mul_overflow(known, sizes[d], &known)) {
+      return {};
+    }
+  }
+  if (open != kFewDims) known *= sizes[open] = numel / known;
+  if (known != numel) return {};
+  int64_t stride = 1;
+  for (size_t d = wanted.size(); d-- > 0; stride *= sizes[d]) strides[d] = stride;
+  return view_of(self, {sizes, wanted.size()}, {strides, wanted.size()}, self.storage_offset());
+}
+
+// Undefined if the elements would have to be copied.
+Tensor try_view(const Tensor& self, IntArrayRef wanted) {
+  if (Tensor result = try_contiguous_view(self, wanted); result.defined()) return result;
+  const DimVector sizes = infer_sizes(wanted, self.numel());
   const std::optional<DimVector> strides = view_strides(self.sizes(), self.strides(), sizes);
-  return strides ? std::optional(view_of(self, sizes, *strides, self.storage_offset())) : std::nullopt;
+  return strides ? view_of(self, sizes, *strides, self.storage_offset()) : Tensor();
 }
 
 // The sizes with dimensions first to last replaced.
@@ -79,10 +102,10 @@ Tensor detach(const Tensor& self) {
 }
 
 Tensor view(const Tensor& self, IntArrayRef size) {
-  std::optional<Tensor> result = try_view(self, infer_sizes(size, self.numel()));
-  WICK_CHECK(result, "sizes ", self.sizes(), " with strides ", self.strides(), " cannot be viewed as ", size,
+  Tensor result = try_view(self, size);
+  WICK_CHECK(result.defined(), "sizes ", self.sizes(), " with strides ", self.strides(), " cannot be viewed as ", size,
              "; use reshape");
-  return *std::move(result);
+  return result;
 }
 
 Tensor view(const Tensor& self, ScalarType dtype) {
@@ -105,8 +128,8 @@ Tensor view(const Tensor& self, ScalarType dtype) {
 }
 
 Tensor reshape(const Tensor& self, IntArrayRef shape) {
+  if (Tensor result = try_view(self, shape); result.defined()) return result;
   const DimVector sizes = infer_sizes(shape, self.numel());
-  if (std::optional<Tensor> result = try_view(self, sizes)) return *std::move(result);
   Tensor copy = self.clone(MemoryFormat::Contiguous);
   copy.unsafeGetTensorImpl()->set_geometry(sizes, contiguous_strides(sizes), 0);
   return copy;

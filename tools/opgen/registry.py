@@ -32,5 +32,5 @@ def registry(forms: list[Form]) -> Iterator[str]:
         call = f"wick::{cpp_function(form)}({', '.join(map(unboxed, parameters_of(form)))})"
         result = f"return ops::box({call});" if schema.results else f"{call}; return std::vector<IValue>();"
         yield f'  {{"{schema.full_name}", {json.dumps(str(schema))}, {names.get(schema.arguments, "{}")},'
-        yield f"   [](const BoxedArguments& a) {{ {result} }}}},"
+        yield f"   {json.dumps(form.row.is_pointwise)}, [](const BoxedArguments& a) {{ {result} }}}},"
     yield from ("};", "}", "ArrayRef<Op> all_ops() { return kOps; }", "}")

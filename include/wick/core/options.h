@@ -26,8 +26,9 @@ class TensorOptions {
   constexpr TensorOptions(MemoryFormat format) : memory_format_(format) {}
   constexpr TensorOptions(Device device) : device_(device) {}
   constexpr TensorOptions(DeviceType type, DeviceIndex index = -1) : device_(Device(type, index)) {}
-  TensorOptions(const char* device) : device_(device) {}
-  TensorOptions(const std::string& device) : device_(device) {}
+  // A template, so that the literal 0 is not taken for a null string.
+  template <std::convertible_to<std::string> Name>
+  TensorOptions(const Name& device) : device_(Device(device)) {}
 
   [[nodiscard]] constexpr TensorOptions dtype(std::optional<ScalarType> dtype) const {
     return with(&TensorOptions::dtype_, dtype);

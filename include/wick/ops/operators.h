@@ -5,6 +5,10 @@
 
 namespace wick {
 
+namespace detail {
+WICK_API Tensor divide(const Scalar& dividend, const Tensor& divisor);
+}
+
 inline Tensor operator-(const Tensor& x) { return neg(x); }
 inline Tensor operator~(const Tensor& x) { return bitwise_not(x); }
 
@@ -21,7 +25,7 @@ inline Tensor operator~(const Tensor& x) { return bitwise_not(x); }
 WICK_ARITHMETIC_OPERATOR(+, add, add(b, a))
 WICK_ARITHMETIC_OPERATOR(-, sub, rsub(b, a))
 WICK_ARITHMETIC_OPERATOR(*, mul, mul(b, a))
-WICK_ARITHMETIC_OPERATOR(/, div, div(a, b))
+WICK_ARITHMETIC_OPERATOR(/, div, detail::divide(a, b))
 WICK_ARITHMETIC_OPERATOR(%, remainder, remainder(a, b))
 WICK_ARITHMETIC_OPERATOR(&, bitwise_and, bitwise_and(a, b))
 WICK_ARITHMETIC_OPERATOR(|, bitwise_or, bitwise_or(a, b))

@@ -64,6 +64,7 @@ struct WICK_API Op {
   const char* name;  // With its overload: "add.Tensor".
   const char* schema;
   ArrayRef<OpArgument> arguments;
+  bool is_pointwise;
   std::vector<IValue> (*boxed)(const BoxedArguments&);
 
   // Arguments are in the schema's order, keyword-only ones included. Those with defaults may be left out.

@@ -3,7 +3,7 @@
 // x * gate, for a gate that closes as x goes to minus infinity.
 template <class T>
 WICK_FN T gated(T x, T gate) {
-  return where(gate == 0, gate, x * gate);
+  return where((gate == 0) & (x < 0), gate, x * gate);
 }
 
 struct Relu : Formula<1, kOnInteger | kOnFloat> {
