@@ -1,0 +1,148 @@
+// What pointwise ops give at the edges: integers, wide scalars, infinities, aliasing and bad arguments.
+#include <cmath>
+
+#include "support/testing.h"
+
+namespace wick {
+namespace {
+
+// Long enough for whole vectors and a tail.
+Tensor many(const TensorData& values, ScalarType dtype = kFloat) { return tensor(values, dtype).repeat({67}); }
+
+TEST(Integers, DivisionMatchesTheLanguageInEveryWidth) {
+  test::Dice dice(1);
+  for (const ScalarType dtype : test::kIntegerDtypes) {
+    std::vector<int64_t> a, b;
+    for (int i = 0; i < 500; ++i) {
+      for (auto* list : {&a, &b}) list->push_back(static_cast<int64_t>(dice.bits()) >> dice.between(1, 62));
+    }
+    const Tensor x = tensor(a).to(dtype), y = tensor(b).to(dtype);
+    y.masked_fill_(y == 0, 3);
+    const std::vector<Scalar> xs = test::elements(x), ys = test::elements(y);
+    std::vector<int64_t> truncated, floored;
+    for (size_t i = 0; i < xs.size(); ++i) {
+      const auto [quotient, rest] = std::div(xs[i].toLong(), ys[i].toLong());
+      truncated.push_back(quotient);
+      floored.push_back(rest != 0 && (rest < 0) != (ys[i].toLong() < 0) ? quotient - 1 : quotient);
+    }
+    EXPECT_SAME(div(x, y, "trunc"), tensor(truncated).to(dtype));
+    EXPECT_SAME(floor_divide(x, y), tensor(floored).to(dtype));
+    EXPECT_SAME(fmod(x, y), x - y * tensor(truncated).to(dtype));
+    EXPECT_SAME(x % y, x - y * tensor(floored).to(dtype));
+  }
+}
+
+TEST(Integers, NoInputTraps) {
+  EXPECT_SAME(div(many({INT32_MIN, 9}, kInt), -1, "trunc"), many({INT32_MIN, -9}, kInt));
+  EXPECT_SAME(floor_divide(many({INT64_MIN}, kLong), -1), many({INT64_MIN}, kLong));
+  EXPECT_SAME(many({INT64_MIN}, kLong) % -1, many({0}, kLong));
+  const Tensor x = arange(100);
+  EXPECT_REFUSED(x.remainder_(x.flip(0)), "remainder_", "ZeroDivisionError");
+  EXPECT_REFUSED(x.floor_divide_(0), "ZeroDivisionError");
+  EXPECT_SAME(x, arange(100));
+}
+
+TEST(Integers, ShiftsPastTheWidthShiftEverythingOut) {
+  for (const ScalarType dtype : test::kIntegerDtypes) {
+    const auto width = static_cast<int>(8 * elementSize(dtype));
+    const Tensor counts = many({2, width, width + 1, 127, -1}, dtype);
+    EXPECT_SAME(bitwise_left_shift(5, counts), many({20, 0, 0, 0, 0}, dtype));
+    EXPECT_SAME(bitwise_right_shift(20, counts), many({5, 0, 0, 0, 0}, dtype));
+    if (dtype == kByte) continue;
+    EXPECT_SAME(bitwise_right_shift(-20, counts), many({-5, -1, -1, -1, -1}, dtype));
+  }
+}
+
+TEST(Integers, PowersAreExact) {
+  EXPECT_SAME(many({3, -3, 1, 0}, kLong).pow(39), many({4052555153018976267, -4052555153018976267, 1, 0}, kLong));
+  EXPECT_SAME(pow(many({2, 1, -1, -1, 0}, kInt), many({-1, -5, -3, -2, 0}, kInt)), many({0, 1, -1, 1, 1}, kInt));
+  EXPECT_REFUSED(arange(3).pow(-1), "pow", "negative");
+}
+
+TEST(Bools, StayZeroOrOne) {
+  const Tensor a = many({true, true, false}, kBool), b = many({true, false, false}, kBool);
+  EXPECT_SAME((a + b).view(kByte), many({1, 1, 0}, kByte));
+  EXPECT_SAME(~b, many({false, true, true}, kBool));
+  EXPECT_SAME(logical_xor(many({0.5, NAN, 0.0}), many({256, 0, 0}, kInt)), many({false, true, false}, kBool));
+  EXPECT_REFUSED(a - b, "sub", "Bool");
+}
+
+TEST(Scalars, KeepTheirValueWhereTheDtypeCannotHoldIt) {
+  const Tensor bytes = many({0, 44, 255}, kByte);
+  EXPECT_SAME(bytes < 300, ones_like(bytes, kBool));
+  EXPECT_SAME(bytes == -1, zeros_like(bytes, kBool));
+  EXPECT_SAME(bytes == tensor(300), zeros_like(bytes, kBool));
+  EXPECT_SAME(bytes + 300, many({44, 88, 43}, kByte));
+  EXPECT_SAME(bytes.clamp(-6, 300), bytes);
+  EXPECT_REFUSED(bytes.clamp_min(300), "clamp_min", "300", "Byte");
+  EXPECT_REFUSED(where(bytes > 1, bytes, 300), "where", "300");
+  EXPECT_SAME(floor_divide(many({100, -100, 0}, kChar), 200), many({0, -1, 0}, kChar));
+  EXPECT_SAME(many({-60000.0}, kHalf) + 70000, many({10000.0}, kHalf));
+  EXPECT_SAME(many({0x1p-100}) * 0x1p200, many({0x1p100}));
+  EXPECT_SAME(many({16777217}, kInt) > 16777216.0, many({true}, kBool));
+  for (const ScalarType dtype : test::kFloatingDtypes) EXPECT_TRUE((full({}, 0.1, dtype) == 0.1).item<bool>());
+}
+
+TEST(Extremes, ActivationsGiveTheirLimits) {
+  const Tensor x = many({-INFINITY, INFINITY, NAN, -0x1p100, 0x1p100}), ramp = many({0.0, INFINITY, NAN, 0.0, 0x1p100});
+  for (const Tensor& got :
+       {relu(x), gelu(x), gelu(x, "tanh"), silu(x), mish(x), softplus(x), hardswish(x), leaky_relu(x, 0)})
+    EXPECT_SAME(got, ramp);
+  for (const Tensor& got : {sigmoid(x), hardsigmoid(x), x.clamp(0, 1)})
+    EXPECT_SAME(got, many({0.0, 1.0, NAN, 0.0, 1.0}));
+  EXPECT_SAME(logaddexp(x, x), x);
+}
+
+TEST(Extremes, NanWinsMaximumAndMinimumButNotFmax) {
+  const Tensor a = many({NAN, 1.0, 2.0}), b = many({1.0, NAN, 3.0});
+  EXPECT_SAME(maximum(a, b), many({NAN, NAN, 3.0}));
+  EXPECT_SAME(minimum(a, b), many({NAN, NAN, 2.0}));
+  EXPECT_SAME(fmax(a, b), many({1.0, 1.0, 3.0}));
+  EXPECT_SAME(a != a, many({true, false, false}, kBool));
+}
+
+TEST(Extremes, FlooredDivisionOfFloatsAgreesWithItsRemainder) {
+  const Tensor a = many({1.0, -7.5, 7.5, 3.0}, kDouble), b = many({0.1, 2.0, -2.0, 0.0}, kDouble);
+  EXPECT_SAME(floor_divide(a, b), many({9.0, -4.0, -4.0, INFINITY}, kDouble));
+  EXPECT_SAME(a % b, many({std::fmod(1.0, 0.1), 0.5, -0.5, NAN}, kDouble));
+}
+
+TEST(Writes, ActAsIfAllInputsWereReadFirst) {
+  const Tensor m = tensor({{2.0, 6.0, 10.0}, {4.0, 8.0, 20.0}});
+  EXPECT_SAME(m.div_(m.slice(1, 0, 1)), tensor({{1.0, 3.0, 5.0}, {1.0, 2.0, 5.0}}));
+  EXPECT_SAME(m.sub_(m[0]), tensor({{0.0, 0.0, 0.0}, {0.0, -1.0, 0.0}}));
+  for (const int64_t count : {9, 90000}) {
+    const Tensor x = arange(count), square = arange(count).view({count == 9 ? 3 : 300, -1});
+    EXPECT_SAME(x.slice(0, 1).sub_(x.slice(0, 0, -1)), ones(count - 1, kLong));
+    const Tensor symmetric = square + square.t();
+    EXPECT_SAME(square.add_(square.t()), symmetric);
+  }
+}
+
+TEST(Writes, AnOutputIsResizedAndMayBeWider) {
+  Tensor out = empty({0}, kDouble);
+  EXPECT_SAME(add_out(out, ones({2, 1}, kInt), arange(3)), tensor({{1, 2, 3}, {1, 2, 3}}, kDouble));
+}
+
+TEST(Writes, ARefusedOneNamesTheCauseAndChangesNothing) {
+  Tensor x = ones({3}, kLong);
+  EXPECT_REFUSED(x.add_(0.5), "add_", "Float", "Long");
+  EXPECT_REFUSED(x.add_(x, 0.5), "add_", "0.5");
+  EXPECT_REFUSED(x.mul_(ones({2, 3}, kLong)), "mul_", "[2, 3]", "[3]");
+  EXPECT_REFUSED(x.expand({2, 3}).neg_(), "neg_", "share memory");
+  EXPECT_REFUSED(x.unfold(0, 2, 1).neg_(), "share memory");
+  EXPECT_REFUSED(exp_out(x, ones(5)), "exp_out", "Float");
+  EXPECT_REFUSED(x + ones(4), "add: ", "[3]", "[4]");
+  EXPECT_REFUSED(x + Tensor(), "add: ", "'other' is undefined");
+  EXPECT_SAME(x, ones({3}, kLong));
+}
+
+TEST(Results, FollowTheMemoryOrderOfTheFirstInputThatHasOne) {
+  const Tensor image = ones({2, 3, 4, 5}).contiguous(MemoryFormat::ChannelsLast);
+  EXPECT_EQ((ones({3, 1, 1}) + image).strides(), image.strides());
+  EXPECT_TRUE((ones({2, 3, 4, 5}) + image).is_contiguous());
+  EXPECT_EQ(ones({4, 6}).t().slice(0, 0, 6, 2).exp().strides(), IntArrayRef({1, 3}));
+}
+
+}  // namespace
+}  // namespace wick
