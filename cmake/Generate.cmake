@@ -1,10 +1,15 @@
 # Runs tools/opgen on the op table and the formulas. Sets WICK_GENERATED_SOURCES.
 
 find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
-file(GLOB opgen_inputs CONFIGURE_DEPENDS tools/opgen/*.py src/ops/table/*.ops)
+file(GLOB opgen_inputs CONFIGURE_DEPENDS tools/opgen/*.py)
+file(GLOB table_sections CONFIGURE_DEPENDS src/ops/table/*.ops)
 file(GLOB formula_files CONFIGURE_DEPENDS src/pointwise/formulas/*.h)
 
-set(WICK_GENERATED_SOURCES src/ops/functions.cpp src/ops/all_ops.cpp)
+set(WICK_GENERATED_SOURCES src/ops/all_ops.cpp)
+foreach(file IN LISTS table_sections)
+  cmake_path(GET file STEM section)
+  list(APPEND WICK_GENERATED_SOURCES src/ops/${section}_functions.cpp)
+endforeach()
 foreach(file IN LISTS formula_files)
   cmake_path(GET file STEM group)
   list(APPEND WICK_GENERATED_SOURCES src/cpu/${group}_loops.cpp)
@@ -20,7 +25,7 @@ add_custom_command(
   COMMAND Python3::Interpreter -B -m opgen "${PROJECT_SOURCE_DIR}/src" "${WICK_GENERATED}"
   COMMAND "${CMAKE_COMMAND}" -E touch "${WICK_GENERATED}/stamp"
   WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}/tools"
-  DEPENDS ${opgen_inputs} ${formula_files}
+  DEPENDS ${opgen_inputs} ${table_sections} ${formula_files}
   COMMENT "Generating ops from the table"
   VERBATIM)
 add_custom_target(wick_generate DEPENDS "${WICK_GENERATED}/stamp")

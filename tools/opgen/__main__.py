@@ -3,6 +3,7 @@
 import argparse
 import sys
 from collections.abc import Iterable
+from itertools import groupby
 from pathlib import Path
 
 from . import api, formulas
@@ -24,7 +25,8 @@ def generate(source: Path, output: Path) -> None:
     write(output / "include/wick/ops/functions.h", api.functions_header(forms))
     write(output / "include/wick/ops/methods.inc", api.methods_fragment(forms))
     write(output / "src/ops/implementations.h", api.implementations_header(forms))
-    write(output / "src/ops/functions.cpp", api.definitions(forms))
+    for section, members in groupby(forms, lambda form: form.row.section):
+        write(output / f"src/ops/{section}_functions.cpp", api.definitions(list(members)))
     write(output / "src/ops/all_ops.cpp", registry(forms))
 
     groups = formulas.read_formulas(source / "pointwise/formulas")

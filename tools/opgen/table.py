@@ -16,6 +16,7 @@ FACTORY_ARGUMENTS = ("dtype", "layout", "device", "pin_memory")
 
 @dataclass(frozen=True)
 class Row:
+    section: str
     schema: Schema
     options: dict[str, str | None]
 
@@ -83,12 +84,12 @@ def forms_of(row: Row) -> Iterator[Form]:
         yield Form(row, Kind.OUT, out_schema(row))
 
 
-def parse_row(line: str) -> Row:
+def parse_row(section: str, line: str) -> Row:
     schema, _, words = line.partition("|")
     options = {key: value if sign else None for key, sign, value in (word.partition("=") for word in words.split())}
     if unknown := sorted(options.keys() - OPTIONS):
         raise TableError(f"unknown option '{unknown[0]}'")
-    return Row(parse_schema(schema.strip()), options)
+    return Row(section, parse_schema(schema.strip()), options)
 
 
 def read_forms(folder: Path) -> list[Form]:
@@ -98,7 +99,7 @@ def read_forms(folder: Path) -> list[Form]:
             if not line.strip() or line.startswith("#"):
                 continue
             try:
-                for form in forms_of(parse_row(line)):
+                for form in forms_of(parse_row(path.stem, line)):
                     if forms.setdefault(form.schema.full_name, form) is not form:
                         raise TableError(f"{form.schema.full_name} is already in the table")
             except TableError as error:
