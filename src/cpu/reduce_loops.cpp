@@ -7,8 +7,7 @@
 #define HWY_TARGET_INCLUDE "cpu/reduce_loops.cpp"
 #include <hwy/foreach_target.h>
 
-#include "cpu/math-inl.h"
-#include "cpu/rows-inl.h"
+#include "cpu/weights-inl.h"
 
 #define WICK_OUTLINED HWY_NOINLINE
 
@@ -18,6 +17,16 @@ namespace {
 
 template <class P>
 using Position = P;
+
+template <bool kLargest, class T>
+WICK_FN Pack<T> extreme(Pack<T> a, Pack<T> b) {
+  const Pack<T> ordered = kLargest ? hn::Max(a.raw, b.raw) : hn::Min(a.raw, b.raw);
+  if constexpr (std::is_integral_v<T>) {
+    return ordered;
+  } else {
+    return hn::Or(ordered.raw, hn::VecFromMask(typename Pack<T>::Tag(), hn::IsEitherNaN(a.raw, b.raw)));
+  }
+}
 
 #include "pointwise/reducers.inc"
 
@@ -58,6 +67,17 @@ struct Loops {
       return hn::PromoteTo(typename P::Tag(), hn::Min(bytes, hn::Set(tag, 1)));
     } else {
       return load_up_to(reinterpret_cast<const In*>(row) + i, count);
+    }
+  }
+
+  // Only a sum reads BFloat16, and it takes elements in any order: a shift gives the even ones, a mask the odd.
+  WICK_FN static P load_for_chain(const std::byte* row, int64_t i, int chain) {
+    if constexpr (std::is_same_v<In, BFloat16>) {
+      const auto pairs =
+          Pack<uint32_t>::load(reinterpret_cast<const uint32_t*>(row + i * sizeof(In)) + chain / 2 * kLanes);
+      return bit_cast<float>(chain % 2 == 0 ? Pack<uint32_t>(hn::ShiftLeft<16>(pairs.raw)) : pairs & 0xFFFF0000U);
+    } else {
+      return load(row, i + chain * kLanes);
     }
   }
 
@@ -125,18 +145,26 @@ struct Loops {
       int seen = 0;
       for (; i + kChains * kLanes <= length; i += kChains * kLanes, ++seen) {
         unrolled<kChains>([&](int k) WICK_LAMBDA {
-          chains[k] = reducer.step(chains[k], load(row, i + k * kLanes), position + k * kLanes, seen);
+          chains[k] = reducer.step(chains[k], load_for_chain(row, i, k), position + k * kLanes, seen);
         });
         position = position + kChains * kLanes;
       }
-      for (; kChains > 1 && i < whole; i += kLanes, ++seen, position = position + kLanes) {
-        chains[0] = reducer.step(chains[0], load(row, i), position, seen);
+      // A lone value is cheap to merge, so there the last whole vectors spread over the chains too.
+      const bool merges = length >= (kFields == 1 ? 3 : kChains) * kLanes;
+      if (kFields == 1 && merges) {
+        unrolled<kChains - 1>([&](int k) WICK_LAMBDA {
+          if (i + k * kLanes < whole)
+            chains[k + 1] = reducer.step(chains[k + 1], load(row, i + k * kLanes), position, seen);
+        });
+      } else {
+        for (; kChains > 1 && i < whole; i += kLanes, ++seen, position = position + kLanes) {
+          chains[0] = reducer.step(chains[0], load(row, i), position, seen);
+        }
       }
       if (whole < length) {
         chains[0] = choose(fresh, reducer.step(chains[0], load(row, last, length), origin + last, seen), chains[0]);
       }
-      State state =
-          merge_lanes(reducer, length < kChains * kLanes ? chains[0] : merge_chains<kChains>(reducer, chains));
+      State state = merge_lanes(reducer, merges ? merge_chains<kChains>(reducer, chains) : chains[0]);
       unrolled<kFields>([&](auto k) WICK_LAMBDA {
         reinterpret_cast<T*>(states)[k * kCapacity + r] = hn::GetLane(field<k, P>(state).raw);
       });
@@ -224,6 +252,29 @@ void count_rows(const ReductionCall& /*call*/, std::byte* states, const Patch& p
   }
 }
 
+// The LogSumExp of rows. They are short enough to read twice, and with the peak known no step needs a test.
+template <class T>
+void weigh_rows(const ReductionCall& call, std::byte* states, const Patch& patch) {
+  using General = Loops<LogSumExp, T>;
+  if (patch.columns < Pack<T>::kLanes) return General::fold_rows(call, states, patch);
+  const int64_t length = patch.columns;
+  for (int64_t r = 0; r < patch.rows; ++r, states += sizeof(T)) {
+    const std::byte* data = patch.data + r * patch.row_bytes;
+    const auto* row = reinterpret_cast<const T*>(data);
+    const Pack<T> peak = peak_of(row, length);
+    const double sum = sum_row(row, length, [&](Pack<T> x, int64_t i) WICK_LAMBDA {
+                         __builtin_prefetch(row + length + i);
+                         return weight_of(x - peak);
+                       }).terms;
+    if (std::isnan(sum)) {
+      General::fold_rows(call, states, {data, 0, 1, length, 0});
+    } else {
+      reinterpret_cast<T*>(states)[0] = hn::GetLane(peak.raw);
+      reinterpret_cast<T*>(states)[General::kCapacity] = static_cast<T>(sum / kLift);
+    }
+  }
+}
+
 template <template <class> class R, class T, class In = T>
 constexpr ReduceLoops make_loops(ScalarType input = dtype_of<In>) {
   using Own = Loops<R, T, In>;
@@ -232,6 +283,8 @@ constexpr ReduceLoops make_loops(ScalarType input = dtype_of<In>) {
   if constexpr (std::is_same_v<In, bool>) {
     loops.fold_rows = count_rows;
     loops.lanes = Pack<uint8_t>::kLanes;
+  } else if constexpr (std::is_same_v<typename Own::R, LogSumExp<Pack<T>>>) {
+    loops.fold_rows = weigh_rows<T>;
   } else {
     loops.fold_rows = Own::fold_rows;
   }

@@ -46,15 +46,31 @@ void running_sum(T* to, const T* from, int64_t length, Total<T> total) {
   constexpr int64_t kLanes = HWY_MAX_LANES_D(TotalTag<T>);
   int64_t i = 0;
   auto carry = hn::Set(tag, total);
-  HWY_UNROLL(2)
-  for (; i + kLanes <= length; i += kLanes) {
-    auto sums = load_totals(from + i);
-    sums = hn::Add(sums, hn::ShiftLeftLanes<1>(tag, sums));
-    if constexpr (kLanes == 4) sums = hn::Add(sums, hn::ConcatLowerLower(tag, hn::DupOdd(sums), hn::Zero(tag)));
-    store_totals(hn::Add(sums, carry), to + i);
-    carry = hn::Add(carry, hn::BroadcastLane<kLanes - 1>(sums));
+  if constexpr (std::is_same_v<T, float>) {
+    // Each lane adds the kLanes elements that end at its own, which takes the fewest shuffles. The lanes round apart,
+    // but only in bits that a float drops.
+    auto previous_pairs = hn::Zero(tag);
+    const auto advance = [&](hn::Vec<TotalTag<T>> pairs) WICK_LAMBDA {
+      carry = hn::Add(carry, kLanes == 4 ? hn::Add(pairs, hn::ConcatLowerUpper(tag, pairs, previous_pairs)) : pairs);
+      previous_pairs = pairs;
+      store_totals(carry, to + i);
+      i += kLanes;
+    };
+    if (length >= kLanes) advance(hn::Add(load_totals(from), hn::Slide1Up(tag, load_totals(from))));
+    HWY_UNROLL(4)
+    while (i + kLanes <= length) advance(hn::Add(load_totals(from + i), load_totals(from + i - 1)));
+  } else {
+    HWY_UNROLL(2)
+    for (; i + kLanes <= length; i += kLanes) {
+      auto sums = load_totals(from + i);
+      sums = hn::Add(sums, hn::ShiftLeftLanes<1>(tag, sums));
+      if constexpr (kLanes == 4) sums = hn::Add(sums, hn::ConcatLowerLower(tag, hn::DupOdd(sums), hn::Zero(tag)));
+      store_totals(hn::Add(sums, carry), to + i);
+      carry = hn::Add(carry, hn::BroadcastLane<kLanes - 1>(sums));
+    }
   }
-  for (total = hn::GetLane(carry); i < length; ++i) to[i] = static_cast<T>(total += from[i]);
+  total = hn::GetLane(hn::BroadcastLane<kLanes - 1>(carry));
+  for (; i < length; ++i) to[i] = static_cast<T>(total += from[i]);
 }
 
 // For a multiple of 16 elements.

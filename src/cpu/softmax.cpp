@@ -9,43 +9,11 @@
 #define HWY_TARGET_INCLUDE "cpu/softmax.cpp"
 #include <hwy/foreach_target.h>
 
-#include "cpu/math-inl.h"
-#include "cpu/rows-inl.h"
+#include "cpu/weights-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace wick::cpu::HWY_NAMESPACE {
 namespace {
-
-constexpr double kLift = 0x1p60;
-
-// kLift e^x for x <= 0. The lift keeps every weight that can matter a normal number, so there is no rare path.
-template <class T>
-WICK_FN Pack<T> weight_of(Pack<T> x) {
-  constexpr T kVanished = kIsFloat<T> ? -105 : -747;
-  Pack<T> shifted_n;
-  const Pack<T> fraction = reduce_exp(x, shifted_n), power = scale_normal(Pack<T>(kLift), shifted_n);
-  return hn::IfThenZeroElse((x < kVanished).raw, fma(fraction, power, power).raw);
-}
-
-// It may or may not drop a NaN, which spoils the sum of the weights either way.
-template <class T>
-WICK_FN Pack<T> larger(Pack<T> a, Pack<T> b) {
-  return hn::Max(a.raw, b.raw);
-}
-
-template <class T>
-WICK_FN Wide<T> peak_of(const T* row, int64_t length) {
-  using P = Wide<T>;
-  constexpr int64_t kLanes = P::kLanes;
-  const P end = load_widened(row + length - kLanes);
-  P peaks[] = {end, end, end, end};
-  int64_t i = 0;
-  for (; i + 4 * kLanes <= length; i += 4 * kLanes) {
-    unrolled<4>([&](int k) WICK_LAMBDA { peaks[k] = larger(peaks[k], load_widened(row + i + k * kLanes)); });
-  }
-  for (; i + kLanes < length; i += kLanes) peaks[0] = larger(peaks[0], load_widened(row + i));
-  return hn::MaxOfLanes(typename P::Tag(), larger(larger(peaks[0], peaks[1]), larger(peaks[2], peaks[3])).raw);
-}
 
 // For rows that fit in one vector.
 template <class T>

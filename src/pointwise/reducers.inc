@@ -1,5 +1,8 @@
-// How each reduction folds elements, in the vocabulary of formula.h. A back end includes it after defining that, and
-// Position<T>, which numbers the elements that a T holds.
+// How each reduction folds elements, in the vocabulary of formula.h. A back end includes it after defining that, and:
+//
+//   Position<T>, which numbers the elements that a T holds
+//   extreme<kLargest>(a, b), a maximum or minimum whose NaN may have either sign
+//   WICK_OUTLINED, for functions too long to copy into every loop
 //
 // A reducer starts a State with `identity`, takes elements into it with `step`, joins two with `merge`, in any
 // grouping, and turns the last into results with `finish`. The positions that one state takes only rise, and `seen`
@@ -40,7 +43,9 @@ struct Sum : Reducer<T> {
   WICK_FN State step(State s, T x, Position<T> /*position*/, int /*seen*/) const { return {s.value + x}; }
   WICK_FN State merge(State a, State b) const { return {a.value + b.value}; }
   WICK_FN State finish(State s) const {
-    if constexpr (!is_integer<T>) s.value = s.value / this->parameter;
+    if constexpr (!is_integer<T>) {
+      if (any_true(this->parameter != T(1))) s.value = s.value / this->parameter;
+    }
     return s;
   }
   // Where this fails, a back end may try again with more range.
@@ -83,6 +88,7 @@ struct Product : Reducer<T> {
 
 template <class T, bool kLargest>
 struct Extreme : Reducer<T> {
+  static constexpr int kChains = 8;
   using State = OneValue<T>;
 
   WICK_FN static State identity() {
@@ -93,10 +99,11 @@ struct Extreme : Reducer<T> {
     }
   }
   WICK_FN State step(State s, T x, Position<T> /*position*/, int /*seen*/) const { return merge(s, {x}); }
-  WICK_FN State merge(State a, State b) const {
-    return {kLargest ? maximum(a.value, b.value) : minimum(a.value, b.value)};
+  WICK_FN State merge(State a, State b) const { return {extreme<kLargest>(a.value, b.value)}; }
+  WICK_FN State finish(State s) const {
+    if constexpr (!is_integer<T>) s.value = where(isnan(s.value), abs(s.value), s.value);
+    return s;
   }
-  WICK_FN State finish(State s) const { return s; }
 };
 template <class T>
 using Max = Extreme<T, true>;
@@ -197,7 +204,7 @@ struct ScaledNorm : Reducer<T> {
 // Sums e^(x - level). The level only moves for an element well above it, which keeps most steps to one exponential.
 template <class T>
 struct LogSumExp : Reducer<T> {
-  static constexpr int kChains = 2;
+  static constexpr int kChains = 1;
   struct State {
     T level, sum;
   };

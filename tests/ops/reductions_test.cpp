@@ -193,6 +193,7 @@ TEST(Reductions, NanWinsAndTiesGoToTheFirst) {
     EXPECT_SAME(full({length}, -INFINITY).argmax(), zeros({}, kLong));
     EXPECT_SAME(full({length}, -INFINITY).logsumexp(0), scalar_tensor(-INFINITY));
   }
+  EXPECT_FALSE(std::signbit(tensor({1.0F, NAN, 2.0F}).max().item<float>()));
   EXPECT_SAME(tensor({1.0F, NAN, 2.0F}).nansum(), scalar_tensor(3));
 }
 
