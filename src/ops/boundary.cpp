@@ -3,6 +3,7 @@
 
 #include <new>
 
+#include "ops/mkldnn.h"
 #include "ops/support.h"
 
 namespace wick::ops {
@@ -52,7 +53,14 @@ Tensor strided_read_only(const Tensor& tensor) {
 }
 
 void write_back(const Tensor& target, const Tensor& written) {
-  if (target.is_mkldnn()) become(target, written.to_mkldnn());
+  if (!target.is_mkldnn()) return;
+  if (target.sizes() != written.sizes()) return rebind(target, written);
+  assign_mkldnn(target, written);
+  mark_written(target);
+}
+
+void rebind(const Tensor& target, const Tensor& changed) {
+  if (target.is_mkldnn()) become(target, changed.to_mkldnn());
 }
 
 void check_no_self_overlap(const Tensor& target) {

@@ -48,6 +48,8 @@ std::vector<std::optional<Tensor>> strided(OptionalTensorList tensors);
 Tensor strided_read_only(const Tensor& tensor);
 // Completes a write to what strided(target) returned.
 void write_back(const Tensor& target, const Tensor& written);
+// The same for an op that changes what a tensor views, which must not reach the tensors that shared its memory.
+void rebind(const Tensor& target, const Tensor& changed);
 
 inline void check_writable(const Tensor& tensor) {
   WICK_CHECK(!tensor.unsafeGetTensorImpl()->storage()->is_read_only(),

@@ -103,7 +103,7 @@ def finish_write(form: Form) -> str:
 
 def mkldnn_detour(form: Form) -> Iterator[str]:
     """What to do when an argument is in the mkldnn layout: try oneDNN, else call again with strided copies."""
-    if "mkldnn" in form.row and form.kind is not Kind.OUT:
+    if "mkldnn" in form.row and (form.kind is Kind.PLAIN or (form.kind is Kind.IN_PLACE and form.row.is_pointwise)):
         attempt = implementation_call(form, "ops::mkldnn")
         if form.written:
             yield f"if ({attempt}) {{ {finish_write(form)} }}"
@@ -120,7 +120,8 @@ def mkldnn_detour(form: Form) -> Iterator[str]:
         return
     yield from (f"Tensor {each.name}_strided = ops::strided({each.name});" for each in form.written)
     yield f"{call};"
-    yield from (f"ops::write_back({each.name}, {each.name}_strided);" for each in form.written)
+    finish = "write_back" if changes_elements(form) else "rebind"
+    yield from (f"ops::{finish}({each.name}, {each.name}_strided);" for each in form.written)
     yield hand_back(form)
 
 

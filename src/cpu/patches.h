@@ -1,0 +1,24 @@
+// The patches of images as an operand of a matrix product, written block by block and never held whole.
+#pragma once
+
+#include "cpu/gemm.h"
+#include "cpu/staging.h"
+#include "iter/images.h"
+
+namespace wick::cpu {
+
+// Contiguous images whose planes have all been staged, one after another, with a margin at either end.
+struct StagedImages {
+  const Convolution& convolution;
+  const Staging& staging;
+  const std::byte* planes;
+};
+
+// A panel of the matrix that has a row for each channel and tap, and a column for each output pixel.
+void write_patch_columns(const StagedImages& images, const OperandBlock& block);
+
+// For channels-last: a block of the matrix that has a row for each output pixel of the whole batch, and a column for
+// each tap and channel.
+void write_patch_rows(const Convolution& convolution, const OperandBlock& block);
+
+}  // namespace wick::cpu

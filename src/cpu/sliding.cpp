@@ -1,0 +1,462 @@
+// One sweep folds the taps of many outputs at once. Its vectors run across the channels where a pixel has enough of
+// them, and otherwise along the rows of a staged plane.
+#include "cpu/sliding.h"
+
+#include <wick/base/parallel.h>
+
+#include "core/host_memory.h"
+#include "cpu/cast.h"
+#include "cpu/resample.h"
+#include "cpu/staging.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cpu/sliding.cpp"
+#include <hwy/foreach_target.h>
+
+#include "cpu/float16-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace wick::cpu::HWY_NAMESPACE {
+namespace {
+
+constexpr int64_t kGrainTaps = 16384;
+
+struct Tap {
+  int64_t offset;  // In the elements that are swept.
+  int64_t number;  // In the kernel.
+};
+
+// A grid of outputs that have the same taps. Across channels, rows are pixels of one line and columns are channels.
+// Otherwise they are the rows and columns of one channel.
+struct Grid {
+  bool across_channels;
+  int64_t plane, channel;  // The channel counts within the plane's `inner`.
+  Coordinates corner;
+  int64_t rows, columns;
+  ArrayRef<Tap> taps;
+};
+
+// A fold gives a state for each vector of outputs, steps it through the taps, and makes the result of it.
+template <class T>
+struct Maximum {
+  static constexpr T kPadding =
+      std::is_integral_v<T> ? std::numeric_limits<T>::lowest() : -std::numeric_limits<T>::infinity();
+
+  void enter(const Grid&) {}
+  WICK_FN Pack<T> start(int64_t) const { return kPadding; }
+  WICK_FN Pack<T> step(Pack<T> best, Pack<T> value, int64_t, int64_t) const {
+    return where((value > best) | isnan(value), value, best);
+  }
+  WICK_FN Pack<T> finish(Pack<T> best, int64_t, int64_t) const { return best; }
+};
+
+template <class T>
+class IndexedMaximum {
+ public:
+  static constexpr T kPadding = Maximum<T>::kPadding;
+  using Number = hwy::MakeSigned<T>;
+  struct State {
+    Pack<T> best;
+    Pack<Number> tap;  // -1 while nothing has beaten the padding.
+  };
+
+  IndexedMaximum(const Images& images, int64_t* indices) : images_(images), indices_(indices) {
+    const Window& window = images.window;
+    for (int64_t z = 0; z < window.depth().extent(); z += window.depth().dilation) {
+      for (int64_t y = 0; y < window.height().extent(); y += window.height().dilation) {
+        for (int64_t x = 0; x < window.width().extent(); x += window.width().dilation) {
+          tap_pixels_.push_back(window.input_pixel(z, y, x));
+        }
+      }
+    }
+  }
+
+  void enter(const Grid& grid) { grid_ = &grid; }
+  WICK_FN State start(int64_t) const { return {kPadding, -1}; }
+  WICK_FN State step(State state, Pack<T> value, int64_t tap, int64_t) const {
+    const PackMask<T> wins = (value > state.best) | isnan(value);
+    return {where(wins, value, state.best), where(mask_cast<Number>(wins), Pack<Number>(tap), state.tap)};
+  }
+  WICK_FN Pack<T> finish(State state, int64_t row, int64_t column) const {
+    Number taps[Pack<T>::kLanes];
+    state.tap.store(taps);
+    write_indices(taps, row, column);
+    return state.best;
+  }
+
+ private:
+  HWY_NOINLINE void write_indices(const Number* taps, int64_t row, int64_t column) const {
+    const Window& window = images_.window;
+    const bool across = grid_->across_channels;
+    const int64_t z = grid_->corner[0], y = grid_->corner[1] + (across ? 0 : row);
+    const int64_t x = grid_->corner[2] + (across ? row : column), x_step = across ? 0 : 1;
+    int64_t* to = indices_ + (grid_->plane * window.output_pixels() + window.output_pixel(z, y, x)) * images_.inner +
+                  (across ? column : grid_->channel);
+    const int64_t first =
+        window.input_pixel(window.depth().source(z), window.height().source(y), window.width().source(x));
+    const int64_t to_step = across ? 1 : images_.inner, from_step = x_step * window.width().stride;
+    const int64_t count = std::min(Pack<T>::kLanes, grid_->columns - column);
+    for (int64_t lane = 0; lane < count; ++lane) {
+      to[lane * to_step] = taps[lane] >= 0 ? first + lane * from_step + tap_pixels_[static_cast<size_t>(taps[lane])]
+                                           : first_pixel(z, y, x + lane * x_step);
+    }
+  }
+
+  HWY_NOINLINE int64_t first_pixel(int64_t z, int64_t y, int64_t x) const {
+    const Window& window = images_.window;
+    const auto first = [](const Axis& axis, int64_t out) {
+      return std::clamp<int64_t>(axis.source(out, axis.taps_within_input(out).begin), 0, axis.input - 1);
+    };
+    return window.input_pixel(first(window.depth(), z), first(window.height(), y), first(window.width(), x));
+  }
+
+  const Images& images_;
+  int64_t* indices_;
+  SmallVector<int64_t, 32> tap_pixels_;
+  const Grid* grid_ = nullptr;
+};
+
+template <class T>
+struct Average {
+  static constexpr T kPadding = 0;
+
+  void enter(const Grid& grid) {
+    const bool across = grid.across_channels;
+    factor = counts[0][grid.corner[0]] * (across ? counts[1][grid.corner[1]] : 1);
+    row_counts = across ? counts[2] + grid.corner[2] : counts[1] + grid.corner[1];
+    column_counts = across ? nullptr : counts[2] + grid.corner[2];
+  }
+  WICK_FN Pack<T> start(int64_t) const { return 0; }
+  WICK_FN Pack<T> step(Pack<T> sum, Pack<T> value, int64_t, int64_t) const { return sum + value; }
+  WICK_FN Pack<T> finish(Pack<T> sum, int64_t row, int64_t column) const {
+    const Pack<T> count = factor * row_counts[row];
+    return sum / (column_counts != nullptr ? count * Pack<T>::load(column_counts + column) : count);
+  }
+
+  const T* counts[kAxes];  // For each output of each axis.
+  T factor;
+  const T *row_counts, *column_counts;
+};
+
+// The weights are [taps][channels] across channels, and otherwise [channels][taps].
+template <class T, bool kAcrossChannels>
+struct WeightedSum {
+  static constexpr T kPadding = 0;
+
+  void enter(const Grid& grid) {
+    if constexpr (!kAcrossChannels) channel = (grid.plane * inner + grid.channel) % channels;
+  }
+  WICK_FN Pack<T> start(int64_t column) const {
+    return kAcrossChannels ? Pack<T>::load(biases + column) : biases[channel];
+  }
+  WICK_FN Pack<T> step(Pack<T> sum, Pack<T> value, int64_t tap, int64_t column) const {
+    return fma(value,
+               kAcrossChannels ? Pack<T>::load(weights + tap * channels + column) : weights[channel * taps + tap], sum);
+  }
+  WICK_FN Pack<T> finish(Pack<T> sum, int64_t, int64_t) const { return sum; }
+
+  const T *weights, *biases;
+  int64_t channels, taps, inner;
+  int64_t channel = 0;
+};
+
+template <class T>
+struct Rows {
+  T* data;
+  int64_t step;
+};
+
+// The last vector of a row overlaps the one before it. A row shorter than a vector must have room for one.
+template <int kRows, class T, class Fold>
+WICK_FN void sweep_rows(const Fold& fold, const Grid& grid, int64_t row, const Rows<T> to, const Rows<T> from) {
+  constexpr int64_t kLanes = Pack<opmath_type<T>>::kLanes;
+  const ArrayRef<Tap> taps = grid.taps;
+  const int64_t columns = grid.columns, last = std::max<int64_t>(columns - kLanes, 0);
+  for (int64_t next = 0; next < columns; next += kLanes) {
+    const int64_t column = std::min(next, last);
+    decltype(fold.start(0)) states[kRows];
+    HWY_UNROLL(4)
+    for (auto& state : states) state = fold.start(column);
+    const T* corner = from.data + row * from.step + column;
+    for (const Tap& tap : taps) {
+      HWY_UNROLL(4)
+      for (int i = 0; i < kRows; ++i) {
+        states[i] = fold.step(states[i], load_widened(corner + tap.offset + i * from.step), tap.number, column);
+      }
+    }
+    HWY_UNROLL(4)
+    for (int i = 0; i < kRows; ++i) {
+      store_narrowed(fold.finish(states[i], row + i, column), to.data + (row + i) * to.step + column);
+    }
+  }
+}
+
+template <class T, class Fold>
+HWY_NOINLINE void sweep(Fold& fold, const Grid& grid, const Rows<T> to, const Rows<T> from) {
+  fold.enter(grid);
+  int64_t row = 0;
+  for (; row + 4 <= grid.rows; row += 4) sweep_rows<4>(fold, grid, row, to, from);
+  for (; row < grid.rows; ++row) sweep_rows<1>(fold, grid, row, to, from);
+}
+
+// Cuts each slice of each output plane into equal boxes of at most the given sizes.
+class Boxes {
+ public:
+  Boxes(const Window& window, int64_t max_rows, int64_t max_columns)
+      : window_(window),
+        down_(ceil_div(window.height().output, std::max<int64_t>(max_rows, 1))),
+        across_(ceil_div(window.width().output, std::max<int64_t>(max_columns, 1))),
+        sizes_{1, ceil_div(window.height().output, down_), ceil_div(window.width().output, across_)} {}
+
+  const Coordinates& sizes() const { return sizes_; }
+  int64_t per_plane() const { return window_.depth().output * down_ * across_; }
+
+  // Sets the grid's corner, rows and columns.
+  void locate(int64_t box, Grid& grid) const {
+    grid.corner =
+        box == 0 ? Coordinates{}
+                 : Coordinates{box / across_ / down_, box / across_ % down_ * sizes_[1], box % across_ * sizes_[2]};
+    grid.rows = std::min(sizes_[1], window_.height().output - grid.corner[1]);
+    grid.columns = std::min(sizes_[2], window_.width().output - grid.corner[2]);
+  }
+
+ private:
+  const Window& window_;
+  int64_t down_, across_;
+  Coordinates sizes_;
+};
+
+template <class T>
+using Sweep = void (*)(void* fold, const Grid& grid, Rows<T> to, Rows<T> from);
+
+// Each input channel gives `multiplier` output channels. `images` counts those of the input.
+template <class T>
+class PlaneWalk {
+ public:
+  PlaneWalk(const Images& images, int64_t multiplier)
+      : images_(images), multiplier_(multiplier), boxes_(boxes_for(images.window)) {}
+
+  int64_t tasks() const { return images_.planes * images_.inner * boxes_.per_plane(); }
+  int64_t taps_per_task() const {
+    return boxes_.sizes()[1] * std::max<int64_t>(boxes_.sizes()[2], 16) * images_.window.taps() * multiplier_;
+  }
+
+  void run(int64_t first, int64_t last, T padding, Sweep<T> sweep, void* fold) const {
+    const Window& window = images_.window;
+    Staging staging(window, boxes_.sizes());
+    SmallVector<Tap, 64> taps;
+    for (const int64_t offset : staging.tap_offsets()) taps.push_back({offset, static_cast<int64_t>(taps.size())});
+    const int64_t width = std::max(boxes_.sizes()[2], Pack<T>::kLanes), room = staging.size() + kStagingMargin;
+    const Scratch<T> staged(room + boxes_.sizes()[1] * width);
+    std::fill_n(staged.data(), room, padding);
+
+    const int64_t per_plane = boxes_.per_plane(), inner = images_.inner, itemsize = images_.itemsize();
+    Grid grid{.across_channels = false, .taps = taps};
+    for (int64_t task = first; task < last; ++task) {
+      // The channels of a box come one after another, since they share cache lines.
+      const int64_t channel = task % inner, plane = task / inner / per_plane;
+      boxes_.locate(task / inner % per_plane, grid);
+      if (per_plane > 1) {
+        staging.move_to(grid.corner);
+        if (staging.has_padding()) std::fill_n(staged.data(), room, padding);
+      }
+      staging.stage(staged.data(), images_.input + (plane * window.input_pixels() * inner + channel) * itemsize,
+                    images_.dtype, inner);
+      for (int64_t copy = 0; copy < multiplier_; ++copy) {
+        grid.plane = inner == 1 ? plane * multiplier_ + copy : plane;
+        grid.channel = inner == 1 ? 0 : channel * multiplier_ + copy;
+        deliver(grid, sweep, fold, {staged.data(), staging.step(1)}, {staged.data() + room, width});
+      }
+    }
+  }
+
+ private:
+  // Small enough to stay in the first-level cache, unless the rows that two boxes share would then outweigh the others.
+  static Boxes boxes_for(const Window& window) {
+    constexpr int64_t kElements = 4096;
+    const int64_t columns = std::min(window.width().output, kElements / 4);
+    const auto spread = [](const Axis& axis) { return std::min(axis.stride, axis.kernel); };
+    const int64_t rows = kElements / (columns * spread(window.width()) * spread(window.height()));
+    return {window, std::max(rows, 4 * (window.height().kernel / spread(window.height()))), columns};
+  }
+
+  void deliver(const Grid& grid, Sweep<T> sweep, void* fold, Rows<T> from, Rows<T> spare) const {
+    if (grid.rows <= 0 || grid.columns <= 0) return;
+    const Window& window = images_.window;
+    const int64_t inner = images_.inner == 1 ? 1 : images_.inner * multiplier_, itemsize = images_.itemsize();
+    const int64_t pixel =
+        grid.plane * window.output_pixels() + window.output_pixel(grid.corner[0], grid.corner[1], grid.corner[2]);
+    std::byte* to = images_.output + (pixel * inner + grid.channel) * itemsize;
+    if (inner == 1 && images_.dtype == dtype_of<T> && grid.columns >= Pack<T>::kLanes) {
+      return sweep(fold, grid, {reinterpret_cast<T*>(to), window.width().output}, from);
+    }
+    sweep(fold, grid, spare, from);
+    copy_large_tile({to, images_.dtype, window.width().output * inner * itemsize, inner * itemsize},
+                    Tile::dense(spare.data, dtype_of<T>, spare.step), grid.rows, grid.columns);
+  }
+
+  const Images& images_;
+  int64_t multiplier_;
+  Boxes boxes_;
+};
+
+// The taps of one output that fall within the input, with offsets from the start of the plane.
+void list_taps(const Images& images, const Coordinates& out, SmallVector<Tap, 64>& taps) {
+  const Window& window = images.window;
+  const Axis &depth = window.depth(), &height = window.height(), &width = window.width();
+  const Span zs = depth.taps_within_input(out[0]), ys = height.taps_within_input(out[1]),
+             xs = width.taps_within_input(out[2]);
+  taps.clear();
+  for (int64_t z = zs.begin; z < zs.end; ++z) {
+    for (int64_t y = ys.begin; y < ys.end; ++y) {
+      for (int64_t x = xs.begin; x < xs.end; ++x) {
+        const int64_t pixel =
+            window.input_pixel(depth.source(out[0], z), height.source(out[1], y), width.source(out[2], x));
+        taps.push_back({pixel * images.inner, (z * height.kernel + y) * width.kernel + x});
+      }
+    }
+  }
+}
+
+template <class T>
+class PixelWalk {
+ public:
+  explicit PixelWalk(const Images& images) : images_(images), boxes_(images.window, 1, kGrainTaps / images.inner) {}
+
+  int64_t tasks() const { return images_.planes * boxes_.per_plane(); }
+  int64_t taps_per_task() const { return boxes_.sizes()[2] * images_.inner * images_.window.taps(); }
+
+  void run(int64_t first, int64_t last, opmath_type<T> /*padding*/, Sweep<T> sweep, void* fold) const {
+    const Window& window = images_.window;
+    const Axis& width = window.width();
+    const int64_t inner = images_.inner;
+    // The outputs whose windows lie within the width share their taps. Each of the others has its own.
+    const Span whole = steps_within(width.source(0), width.stride, width.output, width.input - width.extent() + 1);
+    SmallVector<Tap, 64> taps;
+    for (int64_t task = first; task < last; ++task) {
+      Grid grid{.across_channels = true, .plane = task / boxes_.per_plane()};
+      boxes_.locate(task % boxes_.per_plane(), grid);
+      const int64_t end = grid.corner[2] + std::exchange(grid.columns, inner);
+      T* plane = reinterpret_cast<T*>(images_.input) + grid.plane * window.input_pixels() * inner;
+      for (int64_t& x = grid.corner[2]; x < end; x += grid.rows) {
+        grid.rows = x >= whole.begin && x < whole.end ? std::min(whole.end, end) - x : 1;
+        list_taps(images_, grid.corner, taps);
+        grid.taps = taps;
+        const int64_t pixel =
+            grid.plane * window.output_pixels() + window.output_pixel(grid.corner[0], grid.corner[1], x);
+        sweep(fold, grid, {reinterpret_cast<T*>(images_.output) + pixel * inner, inner}, {plane, width.stride * inner});
+      }
+    }
+  }
+
+ private:
+  const Images& images_;
+  Boxes boxes_;
+};
+
+// Each range of tasks gets its own copy of the fold.
+template <class T, template <class> class Walk, class Fold>
+void share(const Walk<T>& walk, const Fold& fold) {
+  parallel_for(0, walk.tasks(), ceil_div(kGrainTaps, walk.taps_per_task()), [&](int64_t first, int64_t last) {
+    Fold own = fold;
+    const auto erased = [](void* context, const Grid& grid, Rows<T> to, Rows<T> from) {
+      sweep(*static_cast<Fold*>(context), grid, to, from);
+    };
+    walk.run(first, last, Fold::kPadding, erased, &own);
+  });
+}
+
+template <class T>
+bool has_vector_of_channels(const Images& images) {
+  return std::is_floating_point_v<T> && images.inner >= Pack<T>::kLanes;
+}
+
+template <class T, class Fold>
+void slide_across_channels(const Images& images, const Fold& fold) {
+  if constexpr (std::is_same_v<T, float>) {
+    if (images.dtype == kHalf) return share(PixelWalk<Half>(images), fold);
+    if (images.dtype == kBFloat16) return share(PixelWalk<BFloat16>(images), fold);
+  }
+  if constexpr (std::is_floating_point_v<T>) share(PixelWalk<T>(images), fold);
+}
+
+template <class T, class Fold>
+void slide(const Images& images, const Fold& fold) {
+  has_vector_of_channels<T>(images) ? slide_across_channels<T>(images, fold) : share(PlaneWalk<T>(images, 1), fold);
+}
+
+template <class T>
+void max_pool_as(const Images& images, int64_t* indices) {
+  indices == nullptr ? slide<T>(images, Maximum<T>()) : slide<T>(images, IndexedMaximum<T>(images, indices));
+}
+
+template <class T>
+void average_pool_as(const Images& images, const Averaging& averaging) {
+  const Window& window = images.window;
+  const Scratch<T> counts(window.depth().output + window.height().output + window.width().output + kStagingMargin);
+  Average<T> fold{};
+  T* next = counts.data();
+  for (int d = 0; d < kAxes; ++d) {
+    fold.counts[d] = next;
+    for (int64_t out = 0; out < window.axes[d].output; ++out) *next++ = static_cast<T>(averaging.count(window, d, out));
+  }
+  std::fill_n(next, kStagingMargin, T{1});
+  slide<T>(images, fold);
+}
+
+template <class T>
+void convolve_depthwise_as(const Convolution& c) {
+  const int64_t inner = c.channels_last ? c.groups : 1, channels = c.output_channels(), taps = c.window.taps();
+  const Images images{c.window, c.dtype, c.batch * c.groups / inner, inner, c.output, c.input};
+  const bool across = c.group_outputs == 1 && has_vector_of_channels<T>(images);
+
+  const Scratch<T> weights(channels * (taps + 1));
+  T* biases = weights.data() + channels * taps;
+  c.bias != nullptr ? cast_loop(dtype_of<T>, c.dtype)(biases, c.bias, channels)
+                    : void(std::fill_n(biases, channels, T{0}));
+  if (across) {
+    copy_large_tile(Tile::dense(weights.data(), dtype_of<T>, channels),
+                    {c.weight, c.dtype, c.itemsize(), taps * c.itemsize()}, taps, channels);
+    slide_across_channels<T>(images, WeightedSum<T, true>{weights.data(), biases, channels, taps, inner});
+  } else {
+    cast_loop(dtype_of<T>, c.dtype)(weights.data(), c.weight, channels * taps);
+    share(PlaneWalk<T>(images, c.group_outputs),
+          WeightedSum<T, false>{weights.data(), biases, channels, taps, inner == 1 ? 1 : channels});
+  }
+}
+
+void max_pool_any(const Images& images, int64_t* indices) {
+  if (images.dtype == kLong) return max_pool_as<int64_t>(images, indices);
+  images.dtype == kDouble ? max_pool_as<double>(images, indices) : max_pool_as<float>(images, indices);
+}
+
+void average_pool_any(const Images& images, const Averaging& averaging) {
+  if (images.dtype == kLong) return average_pool_as<int64_t>(images, averaging);
+  images.dtype == kDouble ? average_pool_as<double>(images, averaging) : average_pool_as<float>(images, averaging);
+}
+
+void convolve_depthwise_any(const Convolution& convolution) {
+  convolution.dtype == kDouble ? convolve_depthwise_as<double>(convolution) : convolve_depthwise_as<float>(convolution);
+}
+
+}  // namespace
+}  // namespace wick::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace wick::cpu {
+
+void max_pool(const Images& images, int64_t* indices) { WICK_BEST(max_pool_any)(images, indices); }
+
+void average_pool(const Images& images, const Averaging& averaging) {
+  // Beyond this, summing the rows first is faster, and one running sum in float would lose accuracy.
+  constexpr int64_t kMaxTaps = 36;
+  if (averaging.adaptive || (images.window.taps() > kMaxTaps && images.dtype != kLong))
+    return average_boxes(images, averaging);
+  WICK_BEST(average_pool_any)(images, averaging);
+}
+
+void convolve_depthwise(const Convolution& convolution) { WICK_BEST(convolve_depthwise_any)(convolution); }
+
+}  // namespace wick::cpu
+#endif

@@ -1,0 +1,88 @@
+// What a back end needs to convolve, pool and resize.
+#pragma once
+
+#include <wick/base/scalar_type.h>
+
+#include <array>
+#include <cstddef>
+#include <cstring>
+
+#include "iter/window.h"
+
+namespace wick {
+
+// All four arrays are dense and of one dtype, and the images and the weight are in one memory format.
+struct Convolution {
+  Window window;  // If transposed, that of the convolution being transposed: its input is this one's output.
+  bool transposed = false;
+  bool channels_last = false;
+  ScalarType dtype = kFloat;
+  int64_t batch = 1, groups = 1;
+  int64_t group_inputs = 1, group_outputs = 1;  // The channels in each group.
+
+  std::byte* output = nullptr;
+  std::byte* input = nullptr;
+  std::byte* weight = nullptr;
+  std::byte* bias = nullptr;  // May be null.
+
+  int64_t input_channels() const { return groups * group_inputs; }
+  int64_t output_channels() const { return groups * group_outputs; }
+  int64_t itemsize() const { return static_cast<int64_t>(elementSize(dtype)); }
+
+  // All but the memory, as the key of a cache.
+  using Shape = std::array<int64_t, 7 + 6 * kAxes>;
+  Shape shape() const {
+    Shape key{batch, groups, group_inputs, group_outputs, transposed, channels_last, static_cast<int64_t>(dtype)};
+    static_assert(sizeof window == 6 * kAxes * sizeof(int64_t));
+    std::memcpy(&key[7], &window, sizeof window);
+    return key;
+  }
+};
+
+// An input and an output, each a dense array of sizes [planes, depth, height, width, inner]. `inner` is 1 for
+// contiguous tensors, the number of channels for channels-last ones, and the length of a block for oneDNN's blocked
+// formats.
+struct Images {
+  Window window;
+  ScalarType dtype = kFloat;
+  int64_t planes = 1, inner = 1;
+  std::byte* output = nullptr;
+  std::byte* input = nullptr;
+
+  int64_t itemsize() const { return static_cast<int64_t>(elementSize(dtype)); }
+};
+
+struct Averaging {
+  bool adaptive = false;  // The boxes follow from the sizes alone, and cover the input evenly.
+  bool counts_padding = true;
+  int64_t divisor = 0;  // If not 0, it stands for the count.
+
+  // The inputs that one output sums.
+  Span box(const Axis& axis, int64_t out) const {
+    if (adaptive) return {share(axis, out), axis.input - share(axis, axis.output - out - 1)};
+    return {std::max<int64_t>(axis.source(out), 0), std::min(axis.source(out, axis.kernel), axis.input)};
+  }
+
+  // The sum is divided by the product of these over the axes.
+  int64_t count(const Window& window, int d, int64_t out) const {
+    const Axis& axis = window.axes[d];
+    if (divisor != 0) return d == 0 ? divisor : 1;
+    if (adaptive || !counts_padding) return box(axis, out).size();
+    return std::min(axis.kernel, axis.input + axis.padding - axis.source(out));
+  }
+
+ private:
+  static int64_t share(const Axis& axis, int64_t outputs) {
+    return axis.input / axis.output * outputs + axis.input % axis.output * outputs / axis.output;
+  }
+};
+
+// Output i of an axis is taken from position max(scale * (i + shift) - shift, 0) of the input. As in PyTorch, that is
+// computed in float unless the images are double and the mode is linear.
+struct Resizing {
+  bool linear = false;
+  double shift = 0;
+  double scales[kAxes] = {1, 1, 1};
+};
+
+}  // namespace wick

@@ -1,0 +1,140 @@
+// Maximum, average and adaptive pooling, over any number of spatial dimensions.
+#include "cpu/sliding.h"
+#include "ops/images.h"
+#include "ops/support.h"
+
+namespace wick::ops {
+namespace {
+
+using ValuesAndIndices = std::tuple<Tensor, Tensor>;
+
+Window pooling_window(const Tensor& input, int rank, IntArrayRef kernel_size, IntArrayRef stride, IntArrayRef padding,
+                      IntArrayRef dilation, bool ceil_mode) {
+  const PerAxis kernels("kernel_size", kernel_size, rank, 1),
+      strides("stride", stride.empty() ? kernel_size : stride, rank, 1);
+  const PerAxis paddings("padding", padding, rank, 0), dilations("dilation", dilation, rank, 1);
+  Window window = window_over(input, rank);
+  int64_t taps = 1;
+  for (int d = 0; d < rank; ++d) {
+    Axis& axis = spatial_axis(window, rank, d);
+    axis = {.input = axis.input,
+            .kernel = kernels[d],
+            .stride = strides[d],
+            .dilation = dilations[d],
+            .padding = paddings[d]};
+    taps = checked_mul(taps, axis.kernel);
+    WICK_CHECK(axis.padding <= axis.extent() / 2, "the padding ", padding, " is more than half of the kernel ",
+               kernel_size);
+    const int64_t room = axis.input + 2 * axis.padding - axis.extent() + (ceil_mode ? axis.stride - 1 : 0);
+    WICK_CHECK(room >= 0, "the kernel ", kernel_size, " with dilation ", dilation,
+               " is larger than the input of sizes ", input.sizes(), " with padding ", padding);
+    // A window may hang over the end, but must start before it.
+    axis.output = room / axis.stride + 1;
+    if (ceil_mode && axis.source(axis.output - 1) >= axis.input) --axis.output;
+  }
+  return window;
+}
+
+// The kernels take one integer dtype, which holds the others.
+bool is_narrow_integer(const Tensor& input) {
+  return isIntegralType(input.scalar_type(), false) && input.scalar_type() != kLong;
+}
+
+void check_real(const Tensor& input) {
+  WICK_CHECK_WITH(TypeError, input.is_floating_point() || input.scalar_type() == kLong, "is not defined for the dtype ",
+                  input.scalar_type());
+}
+
+Tensor max_pool(const Tensor& input, int rank, const Window& window, Tensor* indices = nullptr) {
+  if (is_narrow_integer(input)) return max_pool(input.to(kLong), rank, window, indices).to(input.scalar_type());
+  check_real(input);
+  const DenseImages dense(input, window, rank);
+  if (indices != nullptr) *indices = dense.new_output(kLong);
+  return dense.map([&](const Images& images) {
+    WICK_RUN(input.device(), max_pool, images, indices != nullptr ? indices->data_ptr<int64_t>() : nullptr);
+  });
+}
+
+ValuesAndIndices max_pool_with_indices(const Tensor& input, int rank, const Window& window) {
+  Tensor indices;
+  Tensor values = max_pool(input, rank, window, &indices);
+  return {std::move(values), std::move(indices)};
+}
+
+Tensor average(const Tensor& input, int rank, const Window& window, const Averaging& averaging) {
+  if (is_narrow_integer(input)) return average(input.to(kLong), rank, window, averaging).to(input.scalar_type());
+  check_real(input);
+  return DenseImages(input, window, rank).map([&](const Images& images) {
+    WICK_RUN(input.device(), average_pool, images, averaging);
+  });
+}
+
+Tensor avg_pool(const Tensor& input, int rank, const Window& window, bool count_include_pad,
+                std::optional<int64_t> divisor) {
+  WICK_CHECK(divisor != 0, "the divisor cannot be zero");
+  return average(input, rank, window, {.counts_padding = count_include_pad, .divisor = divisor.value_or(0)});
+}
+
+Tensor adaptive_avg_pool(const Tensor& input, int rank, IntArrayRef output_size) {
+  const PerAxis outputs("output_size", output_size, rank, 0);
+  Window window = window_over(input, rank);
+  WICK_CHECK_WITH(TypeError, input.is_floating_point(), "is not defined for the dtype ", input.scalar_type());
+  bool divides = true;
+  for (int d = 0; d < rank; ++d) {
+    Axis& axis = spatial_axis(window, rank, d);
+    axis.output = outputs[d];
+    divides = divides && axis.output > 0 && axis.input % axis.output == 0;
+    if (divides) axis.kernel = axis.stride = axis.input / axis.output;
+  }
+  if (window.output_pixels() == 1 && !input.is_mkldnn()) {
+    constexpr int64_t kSpatialDims[] = {-1, -2, -3};
+    return input.mean(IntArrayRef(kSpatialDims, static_cast<size_t>(rank)), true);
+  }
+  return average(input, rank, window, {.adaptive = !divides});
+}
+
+}  // namespace
+
+#define WICK_DEFINE_MAX_POOL(rank)                                                                                 \
+  Tensor max_pool##rank##d(const Tensor& self, IntArrayRef kernel_size, IntArrayRef stride, IntArrayRef padding,   \
+                           IntArrayRef dilation, bool ceil_mode) {                                                 \
+    return max_pool(self, rank, pooling_window(self, rank, kernel_size, stride, padding, dilation, ceil_mode));    \
+  }                                                                                                                \
+  ValuesAndIndices max_pool##rank##d_with_indices(const Tensor& self, IntArrayRef kernel_size, IntArrayRef stride, \
+                                                  IntArrayRef padding, IntArrayRef dilation, bool ceil_mode) {     \
+    return max_pool_with_indices(self, rank,                                                                       \
+                                 pooling_window(self, rank, kernel_size, stride, padding, dilation, ceil_mode));   \
+  }
+WICK_DEFINE_MAX_POOL(1)
+WICK_DEFINE_MAX_POOL(2)
+WICK_DEFINE_MAX_POOL(3)
+#undef WICK_DEFINE_MAX_POOL
+
+Tensor avg_pool1d(const Tensor& self, IntArrayRef kernel_size, IntArrayRef stride, IntArrayRef padding, bool ceil_mode,
+                  bool count_include_pad) {
+  return avg_pool(self, 1, pooling_window(self, 1, kernel_size, stride, padding, 1, ceil_mode), count_include_pad, {});
+}
+
+Tensor avg_pool2d(const Tensor& self, IntArrayRef kernel_size, IntArrayRef stride, IntArrayRef padding, bool ceil_mode,
+                  bool count_include_pad, std::optional<int64_t> divisor_override) {
+  return avg_pool(self, 2, pooling_window(self, 2, kernel_size, stride, padding, 1, ceil_mode), count_include_pad,
+                  divisor_override);
+}
+
+Tensor avg_pool3d(const Tensor& self, IntArrayRef kernel_size, IntArrayRef stride, IntArrayRef padding, bool ceil_mode,
+                  bool count_include_pad, std::optional<int64_t> divisor_override) {
+  return avg_pool(self, 3, pooling_window(self, 3, kernel_size, stride, padding, 1, ceil_mode), count_include_pad,
+                  divisor_override);
+}
+
+Tensor adaptive_avg_pool1d(const Tensor& self, IntArrayRef output_size) {
+  return adaptive_avg_pool(self, 1, output_size);
+}
+Tensor adaptive_avg_pool2d(const Tensor& self, IntArrayRef output_size) {
+  return adaptive_avg_pool(self, 2, output_size);
+}
+Tensor adaptive_avg_pool3d(const Tensor& self, IntArrayRef output_size) {
+  return adaptive_avg_pool(self, 3, output_size);
+}
+
+}  // namespace wick::ops

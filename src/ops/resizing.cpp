@@ -1,0 +1,84 @@
+// Nearest-neighbour and bilinear resizing.
+#include "cpu/resample.h"
+#include "ops/images.h"
+#include "ops/support.h"
+
+namespace wick::ops {
+namespace {
+
+constexpr int kRank = 2;
+
+enum class Mode : uint8_t { nearest, linear, linear_aligned };
+
+// How far apart neighbouring outputs are in the input. A factor that the user gave counts for more than the sizes,
+// which were rounded, but not where PyTorch sees that the axis stays the same or doubles.
+double scale_of(const Axis& axis, Mode mode, std::optional<double> factor) {
+  const auto ratio = [](int64_t a, int64_t b) { return static_cast<double>(a) / static_cast<double>(b); };
+  if (mode == Mode::linear_aligned) return axis.output > 1 ? ratio(axis.input - 1, axis.output - 1) : 0;
+  const bool is_plain = axis.output == axis.input || (mode == Mode::nearest && axis.output == 2 * axis.input);
+  return factor > 0 && !is_plain ? std::min(1 / *factor, static_cast<double>(2 * axis.input))
+                                 : ratio(axis.input, axis.output);
+}
+
+void check_batch_of_images(const Tensor& input) {
+  WICK_CHECK(input.dim() == kRank + 2, "needs an input of ", kRank + 2, " dimensions, got sizes ", input.sizes());
+}
+
+Tensor resize(const Tensor& input, IntArrayRef output_size, Mode mode,
+              std::array<std::optional<double>, kRank> factors) {
+  if (input.scalar_type() == kByte) return resize(input.to(kFloat), output_size, mode, factors).round_().to(kByte);
+  WICK_CHECK_WITH(TypeError, input.is_floating_point(), "is not defined for the dtype ", input.scalar_type());
+  check_batch_of_images(input);
+  const PerAxis outputs("output_size", output_size, kRank, 1);
+  Window window = window_over(input, kRank);
+  Resizing resizing{.linear = mode != Mode::nearest, .shift = mode == Mode::linear ? 0.5 : 0};
+  for (int d = 0; d < kRank; ++d) {
+    Axis& axis = spatial_axis(window, kRank, d);
+    axis.output = outputs[d];
+    resizing.scales[kAxes - kRank + d] = scale_of(axis, mode, factors[static_cast<size_t>(d)]);
+  }
+  return DenseImages(input, window, kRank).map([&](const Images& images) {
+    WICK_RUN(input.device(), resize, images, resizing);
+  });
+}
+
+Tensor resize_by_either(const Tensor& input, OptionalIntArrayRef output_size, Mode mode,
+                        std::optional<ArrayRef<double>> factors) {
+  WICK_CHECK(output_size.has_value() != factors.has_value(), "needs either output_size or scale_factors");
+  if (output_size) return resize(input, *output_size, mode, {});
+  check_batch_of_images(input);
+  WICK_CHECK(factors->size() == kRank, "needs ", kRank, " scale factors, got ", *factors);
+  int64_t sizes[kRank];
+  for (size_t d = 0; d < kRank; ++d) {
+    const double size = static_cast<double>(input.sizes()[2 + d]) * (*factors)[d];
+    WICK_CHECK(size >= 1 && size <= INT32_MAX, "cannot scale an input of sizes ", input.sizes(), " by ", *factors);
+    sizes[d] = static_cast<int64_t>(size);
+  }
+  return resize(input, sizes, mode, {(*factors)[0], (*factors)[1]});
+}
+
+Mode linear(bool align_corners) { return align_corners ? Mode::linear_aligned : Mode::linear; }
+
+}  // namespace
+
+Tensor upsample_nearest2d(const Tensor& self, IntArrayRef output_size, std::optional<double> scales_h,
+                          std::optional<double> scales_w) {
+  return resize(self, output_size, Mode::nearest, {scales_h, scales_w});
+}
+
+Tensor upsample_nearest2d(const Tensor& input, OptionalIntArrayRef output_size,
+                          std::optional<ArrayRef<double>> scale_factors) {
+  return resize_by_either(input, output_size, Mode::nearest, scale_factors);
+}
+
+Tensor upsample_bilinear2d(const Tensor& self, IntArrayRef output_size, bool align_corners,
+                           std::optional<double> scales_h, std::optional<double> scales_w) {
+  return resize(self, output_size, linear(align_corners), {scales_h, scales_w});
+}
+
+Tensor upsample_bilinear2d(const Tensor& input, OptionalIntArrayRef output_size, bool align_corners,
+                           std::optional<ArrayRef<double>> scale_factors) {
+  return resize_by_either(input, output_size, linear(align_corners), scale_factors);
+}
+
+}  // namespace wick::ops
