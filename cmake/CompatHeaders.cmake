@@ -14,3 +14,8 @@ wick_forward_headers(
   c10/core/Device c10/core/DeviceType c10/core/GradMode c10/core/InferenceMode c10/core/Layout c10/core/MemoryFormat
   c10/core/Scalar c10/core/ScalarType c10/core/Storage c10/core/StorageImpl c10/core/TensorImpl c10/core/TensorOptions
   c10/util/ArrayRef c10/util/BFloat16 c10/util/Half c10/util/accumulate c10/util/complex)
+wick_forward_headers(ATen/ATen.h ATen/DeviceGuard c10/core/DeviceGuard c10/core/Stream)
+wick_forward_headers(
+  c10/cuda/CUDAException.h
+  ATen/cuda/CUDAContext ATen/cuda/CUDAEvent ATen/cuda/Exceptions c10/cuda/CUDACachingAllocator c10/cuda/CUDAFunctions
+  c10/cuda/CUDAGuard c10/cuda/CUDAStream)

@@ -5,6 +5,7 @@
 #include <wick/base/small_vector.h>
 #include <wick/context.h>
 #include <wick/core/grad_mode.h>
+#include <wick/cuda.h>
 #include <wick/ops/creation.h>
 #include <wick/ops/functions.h>
 #include <wick/ops/indexing.h>

@@ -4,6 +4,7 @@
 #include <wick/base/scalar.h>
 
 #include "iter/loop_plan.h"
+#include "iter/piece.h"
 
 namespace wick::cpu {
 
@@ -16,11 +17,6 @@ void fill(const Array& target, const Scalar& value);
 // Writes start, start + step, and so on, to a contiguous array of int64 or double.
 void iota(const Array& target, int64_t start, int64_t step);
 
-// Row r of the result is row r of each piece, one after another. All are contiguous.
-struct Piece {
-  const std::byte* data;
-  int64_t row_bytes;
-};
 void concatenate(std::byte* to, ArrayRef<Piece> pieces, int64_t rows);
 
 // Copies `source` to `interior`, a box within the dense array `whole`, and fills the rest, in one pass over `whole`.

@@ -3,6 +3,7 @@
 
 #include "base/arithmetic.h"
 #include "cpu/copy.h"
+#include "cuda/copy.h"
 #include "ops/support.h"
 
 namespace wick::ops {
@@ -13,21 +14,21 @@ bool is_placeholder(const Tensor& tensor) { return tensor.dim() == 1 && tensor.n
 
 // Copies the tensors one after another along a dimension of `result`.
 void join_into(const Tensor& result, TensorList tensors, int64_t dim, MemoryFormat format) {
-  const bool as_rows =
-      result.is_cpu() && std::all_of(tensors.begin(), tensors.end(), [&](const Tensor& tensor) {
-        return tensor.numel() == 0 ||
-               (tensor.dtype() == result.dtype() &&
-                (format == MemoryFormat::Contiguous ? tensor.is_contiguous() : tensor.is_contiguous(format)));
-      });
+  const bool as_rows = std::all_of(tensors.begin(), tensors.end(), [&](const Tensor& tensor) {
+    return tensor.numel() == 0 ||
+           (tensor.dtype() == result.dtype() &&
+            (format == MemoryFormat::Contiguous ? tensor.is_contiguous() : tensor.is_contiguous(format)));
+  });
   const int64_t step_bytes = result.strides()[dim] * result.element_size();
   Array part = array_of(result);
   if (as_rows) {
-    SmallVector<cpu::Piece, 8> pieces;
+    SmallVector<Piece, 8> pieces;
     for (const Tensor& tensor : tensors) {
       if (tensor.numel() > 0) pieces.push_back({array_of(tensor).data, tensor.sizes()[dim] * step_bytes});
     }
     const int64_t row_length = result.sizes()[dim] * result.strides()[dim];
-    return cpu::concatenate(part.data, pieces, row_length == result.numel() ? 1 : result.numel() / row_length);
+    return WICK_RUN(result.device(), concatenate, part.data, pieces,
+                    row_length == result.numel() ? 1 : result.numel() / row_length);
   }
   for (const Tensor& tensor : tensors) {
     if (tensor.numel() == 0) continue;

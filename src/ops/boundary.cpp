@@ -3,6 +3,7 @@
 
 #include <new>
 
+#include "cuda/memory.h"
 #include "ops/mkldnn.h"
 #include "ops/support.h"
 
@@ -17,6 +18,7 @@ bool screen(std::initializer_list<TensorArgument> arguments, unsigned rules) {
     WICK_CHECK_WITH(NotImplementedError, (rules & kCpuOnly) == 0 || tensor.is_cpu(), "has no form for ",
                     tensor.device().type(), ", where '", name, "' is; move it to the CPU");
     any_mkldnn |= tensor.is_mkldnn();
+    if (tensor.is_cuda()) cuda::record_use(tensor.unsafeGetTensorImpl()->storage()->memory());
     if ((rules & kAnyDevice) != 0 || ((rules & kHostScalars) != 0 && tensor.is_cpu() && tensor.dim() == 0)) return;
     if (first_name == nullptr) std::tie(first_name, device) = std::pair(name, tensor.device());
     WICK_CHECK(tensor.device() == device, "all tensors must be on one device, but '", first_name, "' is on ", device,

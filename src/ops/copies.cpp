@@ -1,17 +1,20 @@
 // Copying, converting and reading out.
 #include "cpu/copy.h"
+#include "cuda/copy.h"
 #include "ops/boundary.h"
+#include "ops/devices.h"
 #include "ops/support.h"
 
 namespace wick::ops {
 namespace {
 
 // `to` and `from` do not overlap, and `from` broadcasts to `to`.
-void copy_apart(const Tensor& to, const Tensor& from, bool /*non_blocking*/) {
+void copy_apart(const Tensor& to, const Tensor& from, bool non_blocking) {
   if (to.numel() == 0) return;
   if (to.is_cpu() && from.is_cpu() && to.is_contiguous() && from.is_contiguous() && to.numel() == from.numel()) {
     return cpu::copy_contiguous(to.data_ptr(), to.scalar_type(), from.data_ptr(), from.scalar_type(), to.numel());
   }
+  if (to.device() != from.device()) return copy_across(to, from, non_blocking);
   copy_elements(to.device(), array_of(to), array_of(from));
 }
 
@@ -95,7 +98,9 @@ Tensor to(const Tensor& self, TensorOptions options, bool non_blocking, bool cop
     const bool stays = layout == kMkldnn && converted.is_cpu() && toOpMathType(dtype) == kFloat;
     return stays || options.layout_opt() == kMkldnn ? converted.to_mkldnn() : converted;
   }
-  return copied(self, dtype, same_device ? self.device() : device, format, non_blocking, options.pinned_memory());
+  // Only a copy to pinned memory can leave the host free.
+  const bool pinned = options.pinned_memory() || (non_blocking && self.is_cuda() && device.is_cpu());
+  return copied(self, dtype, same_device ? self.device() : device, format, non_blocking, pinned);
 }
 
 Tensor to(const Tensor& self, Device device, ScalarType dtype, bool non_blocking, bool copy,

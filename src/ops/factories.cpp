@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "cpu/copy.h"
+#include "cuda/copy.h"
 #include "ops/mkldnn.h"
 #include "ops/pointwise.h"
 #include "ops/support.h"

@@ -6,6 +6,7 @@
 
 #include "cpu/pointwise.h"
 #include "cpu/tiling.h"
+#include "cuda/pointwise.h"
 #include "ops/boundary.h"
 #include "ops/support.h"
 

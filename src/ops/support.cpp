@@ -4,14 +4,18 @@
 #include "base/arithmetic.h"
 #include "core/host_memory.h"
 #include "cpu/copy.h"
+#include "cuda/copy.h"
+#include "cuda/memory.h"
 
 namespace wick::ops {
 
 Storage new_storage(int64_t numel, ScalarType dtype, Device device, bool pinned) {
-  WICK_CHECK(device.is_cpu(), "this build of wick has no back end for the device ", device);
-  WICK_CHECK(!pinned, "pinned memory needs CUDA, which this build of wick lacks");
+  WICK_CHECK(device.is_cpu() || !pinned, "only a tensor on the CPU can be pinned, not one on ", device);
   const auto nbytes = static_cast<size_t>(checked_mul(numel, static_cast<int64_t>(elementSize(dtype))));
-  return {allocate_host(nbytes), numel, dtype, kCPU, Ownership::owned};
+  if (pinned) return {cuda::allocate_pinned(nbytes), numel, dtype, kCPU, Ownership::pinned};
+  if (device.is_cpu()) return {allocate_host(nbytes), numel, dtype, kCPU, Ownership::owned};
+  device = cuda::resolve(device);
+  return {cuda::allocate(device, nbytes), numel, dtype, device, Ownership::owned};
 }
 
 Tensor new_tensor(IntArrayRef sizes, IntArrayRef strides, ScalarType dtype, Device device, bool pinned) {

@@ -12,6 +12,7 @@
 
 namespace wick {
 
+class Stream;
 class Tensor;
 namespace indexing {
 class TensorIndex;
@@ -183,6 +184,10 @@ class WICK_API Tensor {
 
   Tensor cpu() const { return to(TensorOptions(kCPU)); }
   Tensor cuda() const { return is_cuda() ? *this : to(TensorOptions(kCUDA)); }
+  // In page-locked memory, to and from which a non_blocking copy does not wait.
+  Tensor pin_memory(std::optional<Device> device = std::nullopt) const;
+  // Keeps its memory from reuse while the stream may touch it. Ops do this themselves; a user's own kernel cannot.
+  void record_stream(const Stream& stream) const;
   Tensor toType(ScalarType dtype) const { return to(dtype); }
   Tensor to(TypeMeta dtype, bool non_blocking = false, bool copy = false) const {
     return to(dtype.toScalarType(), non_blocking, copy);
@@ -213,6 +218,10 @@ class WICK_API Tensor {
 
   TensorImpl* impl_ = &TensorImpl::undefined;
 };
+
+inline std::optional<Device> device_of(OptionalTensor tensor) {
+  return tensor ? std::optional(tensor->device()) : std::nullopt;
+}
 
 inline OptionalTensor::OptionalTensor(const Tensor& tensor) : tensor_(tensor.defined() ? &tensor : nullptr) {}
 inline OptionalTensor::OptionalTensor(const std::optional<Tensor>& tensor)

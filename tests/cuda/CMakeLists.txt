@@ -1,0 +1,52 @@
+# Each NAME_test.cpp is the program cuda_NAME_test, which runs once on the emulator and once on a GPU, if there is one.
+
+add_executable(cuda_absence_test absence.cpp)
+target_link_libraries(cuda_absence_test PRIVATE wick_test_support)
+add_test(NAME cuda/absence COMMAND cuda_absence_test)
+set_tests_properties(cuda/absence PROPERTIES LABELS cuda ENVIRONMENT CUDA_VISIBLE_DEVICES=-1)
+if(NOT WICK_WITH_CUDA)
+  return()
+endif()
+
+# A stand-in for one of NVIDIA's libraries. A test loads all of them first, and wick then finds them by their sonames.
+add_custom_target(cuda_emulator)
+function(wick_stand_in name version)
+  add_library(emulated_${name} SHARED ${ARGN})
+  set_target_properties(emulated_${name} PROPERTIES OUTPUT_NAME ${name} SOVERSION ${version}
+                                                    LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/emulator")
+  target_compile_features(emulated_${name} PRIVATE cxx_std_20)
+  target_compile_options(emulated_${name} PRIVATE -O1 -fno-sanitize=all)
+  target_include_directories(emulated_${name} SYSTEM PRIVATE "${WICK_CUDA_INCLUDE_DIR}")
+  target_link_libraries(emulated_${name} PRIVATE ${CMAKE_DL_LIBS})
+  add_dependencies(cuda_emulator emulated_${name})
+endfunction()
+
+file(STRINGS "${WICK_CUDA_INCLUDE_DIR}/cuda.h" version REGEX "^#define CUDA_VERSION ")
+string(REGEX REPLACE "[^0-9]*([0-9]+)[0-9][0-9][0-9]" "\\1" cuda_major "${version}")
+wick_stand_in(cuda 1 emulator/driver.cpp emulator/device_memory.cpp emulator/block.cpp)
+wick_stand_in(nvrtc ${cuda_major} emulator/nvrtc.cpp)
+target_compile_definitions(emulated_nvrtc PRIVATE HOST_COMPILER="${CMAKE_CXX_COMPILER}" EMULATOR_SOURCES="${CMAKE_CURRENT_SOURCE_DIR}/emulator")
+
+find_library(WICK_NVRTC_LIBRARY nvrtc HINTS "${WICK_CUDA_INCLUDE_DIR}/.." PATH_SUFFIXES lib64 lib REQUIRED)
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
+add_library(cuda_test_support OBJECT ${support_sources})
+add_dependencies(cuda_test_support cuda_emulator)
+target_link_libraries(cuda_test_support PUBLIC wick_test_support ${CMAKE_DL_LIBS})
+target_include_directories(cuda_test_support SYSTEM PRIVATE "${WICK_CUDA_INCLUDE_DIR}")
+target_compile_definitions(cuda_test_support PRIVATE BINARY_FOLDER="${CMAKE_CURRENT_BINARY_DIR}" REAL_NVRTC="${WICK_NVRTC_LIBRARY}")
+
+add_custom_target(cuda_tests DEPENDS cuda_absence_test)
+file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
+foreach(source IN LISTS sources)
+  cmake_path(GET source STEM name)
+  add_executable(cuda_${name} "${source}")
+  target_link_libraries(cuda_${name} PRIVATE cuda_test_support)
+  add_dependencies(cuda_tests cuda_${name})
+  add_test(NAME cuda/${name}/emulated COMMAND cuda_${name})
+  add_test(NAME cuda/${name}/gpu COMMAND cuda_${name} --gpu)
+  set_tests_properties(cuda/${name}/emulated cuda/${name}/gpu PROPERTIES LABELS cuda SKIP_RETURN_CODE 77)
+  set_tests_properties(cuda/${name}/gpu PROPERTIES RESOURCE_LOCK gpu)
+endforeach()
+
+file(GLOB samples CONFIGURE_DEPENDS samples/*.cpp)
+target_sources(cuda_ops_test PRIVATE ${samples})

@@ -1,0 +1,241 @@
+// A stand-in for libcuda, with two devices. Work is done at once, but counts as pending until something waits for it.
+#include <cuda.h>
+#include <dlfcn.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+#include <fstream>
+#include <utility>
+
+#include "block.h"
+#include "device_memory.h"
+#include "log.h"
+
+// NOLINTBEGIN(readability-identifier-naming, readability-inconsistent-declaration-parameter-name)
+struct CUevent_st {
+  CUstream_st* stream = nullptr;
+  uint64_t mark = 0;
+};
+struct CUstream_st {
+  CUctx_st* context;
+  uint64_t submitted = 0, completed = 0;
+  std::vector<CUevent_st> awaited;
+};
+struct CUctx_st {
+  CUstream_st default_stream{this};
+  std::vector<CUstream> streams{&default_stream};
+};
+struct CUfunc_st {
+  CUcontext context;
+  std::string program;
+  void* library;
+  emulator::Entry entry = nullptr;
+};
+
+namespace {
+
+using Lock = std::lock_guard<std::recursive_mutex>;
+using emulator::big_lock;
+
+constexpr int kDevices = 2;
+CUctx_st* const contexts = new CUctx_st[kDevices];
+thread_local CUcontext current = nullptr;
+
+CUstream checked(CUstream stream) {
+  if (current == nullptr) emulator::die("the driver was called with no current context");
+  if (stream != nullptr && stream->context != current) emulator::die("a stream was used on another device");
+  return stream != nullptr ? stream : &current->default_stream;
+}
+
+CUresult finish(CUevent_st point) {
+  const Lock lock(big_lock());
+  point.stream->completed = std::max(point.stream->completed, point.mark);
+  for (const CUevent_st& earlier : std::exchange(point.stream->awaited, {})) finish(earlier);
+  return CUDA_SUCCESS;
+}
+
+CUevent_st end_of(CUstream stream) {
+  const Lock lock(big_lock());
+  return {stream, stream->submitted};
+}
+
+CUresult status_of(CUevent_st point) {
+  const Lock lock(big_lock());
+  return point.mark <= point.stream->completed ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
+}
+
+// NOLINTNEXTLINE(performance-no-int-to-ptr)
+void* pointer(CUdeviceptr address) { return reinterpret_cast<void*>(address); }
+
+void* on_device(CUdeviceptr address, size_t nbytes) {
+  if (!emulator::is_allocated(pointer(address), nbytes)) emulator::die("a copy reaches outside device memory");
+  return pointer(address);
+}
+
+CUresult copy(void* to, const void* from, size_t nbytes, CUstream stream) {
+  const emulator::DeviceAccess access;
+  ++checked(stream)->submitted;
+  std::memcpy(to, from, nbytes);
+  return CUDA_SUCCESS;
+}
+
+template <class T, class U>
+CUresult answer(T* result, U value) {
+  *result = static_cast<T>(value);
+  return CUDA_SUCCESS;
+}
+
+}  // namespace
+
+extern "C" {
+
+emulator::Log* emulator_log() {
+  static auto* log = new emulator::Log;
+  return log;
+}
+
+CUresult cuInit(unsigned) { return CUDA_SUCCESS; }
+CUresult cuGetErrorString(CUresult, const char** text) { return answer(text, "refused by the emulator"); }
+CUresult cuDeviceGetCount(int* count) { return answer(count, kDevices); }
+CUresult cuDeviceGet(CUdevice* device, int index) { return answer(device, index); }
+CUresult cuDeviceTotalMem(size_t* nbytes, CUdevice) { return answer(nbytes, emulator::kDeviceBytes); }
+CUresult cuDeviceGetName(char* name, int length, CUdevice) {
+  std::strncpy(name, "Emulator", length);
+  return CUDA_SUCCESS;
+}
+CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute which, CUdevice) {
+  switch (which) {
+    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: return answer(value, 9);
+    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: return answer(value, 0);
+    case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT: return answer(value, 8);
+    case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN: return answer(value, emulator::kMaxSharedBytes);
+    default: return CUDA_ERROR_NOT_SUPPORTED;
+  }
+}
+
+CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice device) { return answer(context, contexts + device); }
+CUresult cuCtxGetCurrent(CUcontext* context) { return answer(context, current); }
+CUresult cuCtxSetCurrent(CUcontext context) { return answer(&current, context); }
+CUresult cuCtxGetDevice(CUdevice* device) {
+  return current != nullptr ? answer(device, current - contexts) : CUDA_ERROR_INVALID_CONTEXT;
+}
+CUresult cuCtxSynchronize() {
+  const Lock lock(big_lock());
+  for (CUstream stream : checked(nullptr)->context->streams) finish(end_of(stream));
+  return CUDA_SUCCESS;
+}
+
+CUresult cuStreamCreateWithPriority(CUstream* stream, unsigned, int) {
+  const Lock lock(big_lock());
+  return answer(stream, current->streams.emplace_back(new CUstream_st{current}));
+}
+CUresult cuStreamQuery(CUstream stream) { return status_of(end_of(checked(stream))); }
+CUresult cuStreamSynchronize(CUstream stream) { return finish(end_of(checked(stream))); }
+CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned) {
+  const Lock lock(big_lock());
+  checked(stream)->awaited.push_back(*event);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuEventCreate(CUevent* event, unsigned) { return answer(event, new CUevent_st); }
+CUresult cuEventDestroy(CUevent event) {
+  delete event;
+  return CUDA_SUCCESS;
+}
+CUresult cuEventRecord(CUevent event, CUstream stream) { return answer(event, end_of(checked(stream))); }
+CUresult cuEventQuery(CUevent event) { return status_of(*event); }
+CUresult cuEventSynchronize(CUevent event) { return finish(*event); }
+CUresult cuEventElapsedTime(float* milliseconds, CUevent start, CUevent end) {
+  return status_of(*end) == CUDA_SUCCESS ? answer(milliseconds, end->mark - start->mark) : CUDA_ERROR_NOT_READY;
+}
+
+CUresult cuMemAlloc(CUdeviceptr* address, size_t nbytes) {
+  *address = reinterpret_cast<CUdeviceptr>(emulator::allocate(nbytes));
+  return *address != 0 ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
+}
+CUresult cuMemFree(CUdeviceptr address) {
+  emulator::release(pointer(address));
+  return CUDA_SUCCESS;
+}
+CUresult cuMemGetInfo(size_t* free, size_t* total) {
+  *total = emulator::kDeviceBytes;
+  return answer(free, *total - emulator::bytes_in_use());
+}
+CUresult cuMemPoolCreate(CUmemoryPool* pool, const CUmemPoolProps*) {
+  return answer(pool, reinterpret_cast<CUmemoryPool>(current));
+}
+CUresult cuMemPoolSetAttribute(CUmemoryPool, CUmemPool_attribute, void*) { return CUDA_SUCCESS; }
+CUresult cuMemPoolGetAttribute(CUmemoryPool, CUmemPool_attribute, void* reserved) {
+  return answer(static_cast<cuuint64_t*>(reserved), emulator::bytes_in_use());
+}
+CUresult cuMemPoolTrimTo(CUmemoryPool, size_t) { return CUDA_SUCCESS; }
+CUresult cuMemAllocFromPoolAsync(CUdeviceptr* address, size_t nbytes, CUmemoryPool, CUstream) {
+  return cuMemAlloc(address, nbytes);
+}
+CUresult cuMemFreeAsync(CUdeviceptr address, CUstream) { return cuMemFree(address); }
+CUresult cuMemHostAlloc(void** data, size_t nbytes, unsigned) {
+  return nbytes <= emulator::kDeviceBytes && posix_memalign(data, 256, nbytes) == 0 ? CUDA_SUCCESS
+                                                                                    : CUDA_ERROR_OUT_OF_MEMORY;
+}
+CUresult cuMemFreeHost(void* data) {
+  std::free(data);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void* from, size_t nbytes, CUstream stream) {
+  return copy(on_device(to, nbytes), from, nbytes, stream);
+}
+CUresult cuMemcpyDtoHAsync(void* to, CUdeviceptr from, size_t nbytes, CUstream stream) {
+  return copy(to, on_device(from, nbytes), nbytes, stream);
+}
+CUresult cuMemcpyPeerAsync(CUdeviceptr to, CUcontext, CUdeviceptr from, CUcontext, size_t nbytes, CUstream stream) {
+  return copy(on_device(to, nbytes), on_device(from, nbytes), nbytes, stream);
+}
+CUresult cuMemsetD8Async(CUdeviceptr to, unsigned char value, size_t nbytes, CUstream stream) {
+  return copy(on_device(to, nbytes), std::vector(nbytes, value).data(), nbytes, stream);
+}
+
+CUresult cuModuleLoadData(CUmodule* module, const void* image) {
+  const Lock lock(big_lock());
+  const char* next = static_cast<const char*>(image);
+  const auto field = [&] { return std::string(std::exchange(next, next + std::strlen(next) + 1)); };
+  const emulator::Module source{field(), field(), field()};
+  const std::streamsize nbytes = std::stol(field());
+  std::vector<emulator::Module>& modules = emulator_log()->modules;
+  modules.push_back(source);
+  const std::string path =
+      std::getenv("WICK_CACHE_DIR") + ("/module-" + std::to_string(getpid()) + "-" + std::to_string(modules.size()));
+  std::ofstream(path).write(next, nbytes);
+  void* library = dlopen(path.c_str(), RTLD_NOW);
+  unlink(path.c_str());
+  if (library == nullptr) emulator::die(dlerror());
+  return answer(module, reinterpret_cast<CUmodule>(new CUfunc_st{checked(nullptr)->context, source.program, library}));
+}
+CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* name) {
+  *function = reinterpret_cast<CUfunction>(module);
+  (*function)->entry = reinterpret_cast<emulator::Entry>(dlsym((*function)->library, name));
+  return (*function)->entry != nullptr ? CUDA_SUCCESS : CUDA_ERROR_NOT_FOUND;
+}
+CUresult cuFuncGetAttribute(int* value, CUfunction_attribute, CUfunction) { return answer(value, 0); }
+CUresult cuFuncSetAttribute(CUfunction, CUfunction_attribute, int) { return CUDA_SUCCESS; }
+
+CUresult cuLaunchKernel(CUfunction function, unsigned blocks_x, unsigned blocks_y, unsigned blocks_z, unsigned x,
+                        unsigned y, unsigned z, unsigned shared_bytes, CUstream stream, void** parameters, void**) {
+  const bool legal = std::min({blocks_x, blocks_y, blocks_z, x, y, z}) > 0 && blocks_x <= INT32_MAX &&
+                     std::max(blocks_y, blocks_z) <= 65535 && uint64_t{x} * y * z <= 1024 && z <= 64 &&
+                     shared_bytes <= emulator::kMaxSharedBytes;
+  if (!legal) return CUDA_ERROR_INVALID_VALUE;
+  if (function->context != current) return CUDA_ERROR_INVALID_HANDLE;
+  const emulator::DeviceAccess access;
+  ++checked(stream)->submitted;
+  if (emulator_log()->records_only) {
+    emulator_log()->launches.push_back({function->program, {blocks_x, blocks_y, blocks_z}, {x, y, z}});
+  } else {
+    emulator::run_grid(function->entry, parameters[0], {blocks_x, blocks_y, blocks_z}, {x, y, z}, shared_bytes);
+  }
+  return CUDA_SUCCESS;
+}
+}
+// NOLINTEND(readability-identifier-naming, readability-inconsistent-declaration-parameter-name)

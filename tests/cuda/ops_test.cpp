@@ -1,0 +1,215 @@
+// Every op in the table gives on CUDA what it gives on the CPU, for the calls in samples/.
+#include <atomic>
+#include <cstring>
+#include <set>
+#include <thread>
+
+#include "cuda/samples/samples.h"
+
+namespace wick::test {
+namespace {
+
+using Values = std::vector<IValue>;
+
+std::vector<void (*)(Samples&)>& families() {
+  static std::vector<void (*)(Samples&)> all;
+  return all;
+}
+
+// "add" for "add_.Tensor".
+std::string_view stem(const Op& op) {
+  const std::string_view name(op.name, std::strcspn(op.name, "."));
+  return name.ends_with('_') && !name.ends_with("__") ? name.substr(0, name.size() - 1) : name;
+}
+
+bool is_output(const OpArgument& argument) { return argument.is_written && argument.keyword_only; }
+bool is_option(const OpArgument& argument) {
+  return std::set<std::string_view>{"dtype", "layout", "device", "pin_memory"}.contains(argument.name);
+}
+bool takes(const Op& op, std::string_view name) {
+  return std::any_of(op.arguments.begin(), op.arguments.end(),
+                     [&](const OpArgument& argument) { return argument.name == name; });
+}
+int64_t outputs_of(const Op& op) { return std::count_if(op.arguments.begin(), op.arguments.end(), is_output); }
+
+std::string inputs_of(const Op& op) {
+  std::string text;
+  for (const OpArgument& argument : op.arguments) {
+    if (!is_output(argument) && !is_option(argument)) text += str(argument.type, ' ', argument.name, ',');
+  }
+  return text;
+}
+
+// The op, then its in-place and out= forms.
+std::vector<const Op*> forms_of(const std::string& name) {
+  const Op* plain = find_op(name);
+  WICK_CHECK(plain != nullptr, "there is no op ", name);
+  std::vector<const Op*> forms{plain};
+  for (const Op& op : all_ops()) {
+    if (&op == plain || stem(op) != stem(*plain) || inputs_of(op) != inputs_of(*plain)) continue;
+    if (outputs_of(op) > 0 || (!op.arguments.empty() && op.arguments[0].is_written)) forms.push_back(&op);
+  }
+  return forms;
+}
+
+// In fresh memory, since the op may write to it.
+IValue placed(const IValue& value, Device device) {
+  using OptionalTensors = std::vector<std::optional<Tensor>>;
+  if (value.isTensor()) return mirror(value.toTensor(), device);
+  if (value.is<Device>()) return device;
+  if (value.is<Tensors>()) {
+    Tensors tensors = value.toTensorVector();
+    for (Tensor& tensor : tensors) tensor = mirror(tensor, device);
+    return tensors;
+  }
+  if (!value.is<OptionalTensors>()) return value;
+  OptionalTensors tensors = value.as<OptionalTensors>();
+  for (std::optional<Tensor>& tensor : tensors) {
+    if (tensor) tensor = mirror(*tensor, device);
+  }
+  return tensors;
+}
+
+// The results, then the arguments that the op writes. `plain` holds the results of the plain form.
+Values call(const Op& op, const Sample& sample, Device device, const Values& plain) {
+  Values arguments;
+  std::vector<Keyword> keywords;
+  for (const IValue& argument : sample.arguments) arguments.push_back(placed(argument, device));
+  for (const auto& [name, value] : sample.keywords) {
+    if (takes(op, name) || plain.empty()) keywords.push_back({name, placed(value, device)});
+  }
+  size_t outputs = 0;
+  for (size_t i = arguments.size(); i < op.arguments.size(); ++i) {
+    const OpArgument& argument = op.arguments[i];
+    if (argument.name == std::string_view("device")) keywords.push_back({argument.name, device});
+    if (is_output(argument))
+      keywords.push_back({argument.name, empty({0}, plain.at(outputs++).toTensor().options().device(device))});
+  }
+  Values results = op.call(arguments, keywords);
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    if (op.arguments[i].is_written) results.push_back(arguments[i]);
+  }
+  return results;
+}
+
+double tolerance(ScalarType dtype) {
+  switch (toRealValueType(dtype)) {
+    case kBFloat16: return 1.6e-2;
+    case kHalf: return 2e-3;
+    case kFloat: return 4e-6;
+    case kDouble: return 1e-14;
+    default: return 0;
+  }
+}
+
+testing::AssertionResult agree(const Tensor& got, const Tensor& want, const Sample& sample) {
+  if (!want.defined()) return testing::AssertionResult(!got.defined());
+  if (!got.is_cuda()) return testing::AssertionFailure() << "the result is not on the GPU";
+  if (!sample.compares_values)
+    return testing::AssertionResult(got.sizes() == want.sizes() && got.dtype() == want.dtype());
+  const double allowed = sample.slack * tolerance(want.scalar_type());
+  return close(got, want, allowed, allowed);
+}
+
+testing::AssertionResult agree(const IValue& got, const IValue& want, const Sample& sample) {
+  if (want.isTensor()) return agree(got.toTensor(), want.toTensor(), sample);
+  if (want.is<Tensors>()) {
+    const Tensors &ours = got.toTensorVector(), &theirs = want.toTensorVector();
+    testing::AssertionResult result(ours.size() == theirs.size());
+    for (size_t i = 0; result && i < ours.size(); ++i) result = agree(ours[i], theirs[i], sample);
+    return result;
+  }
+  if (want.is<Scalar>())
+    return testing::AssertionResult(got.toScalar().toComplexDouble() == want.toScalar().toComplexDouble());
+  if (want.is<ScalarType>()) return testing::AssertionResult(got.as<ScalarType>() == want.as<ScalarType>());
+  if (want.is<Ints>()) return testing::AssertionResult(got.as<Ints>() == want.as<Ints>());
+  return testing::AssertionFailure() << "cannot compare a " << want.tagKind();
+}
+
+std::string describe(const Op& op, const Sample& sample) {
+  std::string text = op.name;
+  for (const IValue& argument : sample.arguments) {
+    if (argument.is<Scalar>()) text += str(' ', argument.toScalar());
+    if (argument.is<Ints>()) text += str(' ', IntArrayRef(argument.as<Ints>()));
+    if (!argument.isTensor()) continue;
+    const Tensor& tensor = argument.toTensor();
+    text += str(' ', tensor.scalar_type(), tensor.sizes(), '/', tensor.strides(), '+', tensor.storage_offset());
+  }
+  return text;
+}
+
+void compare(const Sample& sample) {
+  Values plain;
+  for (const Op* op : forms_of(sample.op)) {
+    Values want;
+    try {
+      want = call(*op, sample, kCPU, plain);
+    } catch (const Error& error) {
+      // A sample need not suit the in-place form.
+      ASSERT_FALSE(plain.empty()) << describe(*op, sample) << " on the CPU: " << error.what();
+      EXPECT_THROW(call(*op, sample, kCUDA, plain), Error) << describe(*op, sample);
+      continue;
+    }
+    try {
+      const Values got = call(*op, sample, kCUDA, plain);
+      for (size_t i = 0; i < want.size(); ++i)
+        ASSERT_TRUE(agree(got[i], want[i], sample)) << describe(*op, sample) << ", result " << i;
+    } catch (const Error& error) {
+      FAIL() << describe(*op, sample) << ": " << error.what();
+    }
+    if (plain.empty()) plain = want;
+  }
+}
+
+class Family : public testing::Test {
+ public:
+  explicit Family(void (*fill)(Samples&)) : fill_(fill) {}
+
+  // On several threads, since most of the time goes to compiling kernels.
+  void TestBody() override {
+    Samples samples;
+    fill_(samples);
+    std::atomic<size_t> next = 0;
+    std::vector<std::jthread> workers(std::clamp(std::thread::hardware_concurrency(), 2U, 16U));
+    for (std::jthread& worker : workers) {
+      worker = std::jthread([&] {
+        for (size_t i = next++; i < samples.all().size(); i = next++) {
+          if (samples.all()[i].needs_gpu && is_emulated()) continue;
+          EXPECT_NO_THROW(compare(samples.all()[i]));
+        }
+      });
+    }
+  }
+
+ private:
+  void (*fill_)(Samples&);
+};
+
+TEST(Table, EveryOpHasASample) {
+  std::set<std::string> sampled;
+  for (const auto fill : families()) {
+    Samples samples;
+    fill(samples);
+    for (const Sample& sample : samples.all()) sampled.insert(sample.op);
+  }
+  std::set<const Op*> covered;
+  for (const std::string& name : sampled) {
+    for (const Op* op : forms_of(name)) covered.insert(op);
+  }
+  std::string missing;
+  for (const Op& op : all_ops()) {
+    // The mkldnn layout is the CPU's alone.
+    if (!covered.contains(&op) && std::strstr(op.name, "mkldnn") == nullptr) missing += str(' ', op.name);
+  }
+  EXPECT_EQ(missing, "");
+}
+
+}  // namespace
+
+bool register_samples(const char* family, void (*fill)(Samples&)) {
+  families().push_back(fill);
+  return testing::RegisterTest("Ops", family, nullptr, nullptr, __FILE__, __LINE__,
+                               [=]() -> testing::Test* { return new Family(fill); }) != nullptr;
+}
+
+}  // namespace wick::test

@@ -1,0 +1,53 @@
+// Calls of ops, which ops_test.cpp makes on the CPU and on CUDA. Each family of ops has a file of them here.
+#pragma once
+
+#include <wick/ops/registry.h>
+
+#include "cuda/support/cuda_testing.h"
+
+namespace wick::test {
+
+using Ints = std::vector<int64_t>;
+using Tensors = std::vector<Tensor>;
+
+struct Sample {
+  std::string op;
+  std::vector<IValue> arguments;
+  std::vector<Keyword> keywords;
+  // Times what a few roundings in the result's dtype allow, as a relative error and as an absolute one.
+  double slack = 1;
+  bool needs_gpu = false;
+  bool compares_values = true;
+
+  Sample& with(std::string_view name, IValue value) { return keywords.push_back({name, std::move(value)}), *this; }
+  Sample& loose(double factor) { return slack = factor, *this; }
+  Sample& exact() { return loose(0); }
+  // For what needs cuBLASLt or cuDNN, or is too large for the emulator.
+  Sample& gpu_only() { return needs_gpu = true, *this; }
+  // For results that are random or uninitialised: only sizes, dtypes and devices are compared.
+  Sample& any_values() { return compares_values = false, *this; }
+};
+
+class Samples : public Dice {
+ public:
+  Samples() : Dice(1) {}
+
+  // Tensors are on the CPU, and keep their strides on the GPU. An op's in-place and out= forms are called too.
+  Sample& add(std::string op, std::vector<IValue> arguments) {
+    return all_.emplace_back(Sample{std::move(op), std::move(arguments)});
+  }
+  const std::vector<Sample>& all() const { return all_; }
+
+ private:
+  std::vector<Sample> all_;
+};
+
+bool register_samples(const char* family, void (*fill)(Samples&));
+
+}  // namespace wick::test
+
+// Starts the body of a function that adds to `samples`. It becomes the test Ops.FAMILY.
+#define WICK_SAMPLES(family)                                                    \
+  void family##_samples(Samples& samples);                                      \
+  const bool family##_registered = register_samples(#family, family##_samples); \
+  void family##_samples(Samples& samples)
