@@ -21,6 +21,7 @@ class WICK_API IValue {
   template <class T>
   requires std::is_constructible_v<Variant, T> IValue(T value) : value_(std::move(value)) {}
   IValue(IntArrayRef list) : value_(list.vec()) {}
+  IValue(const char* text) : value_(std::string(text)) {}
 
   template <class T>
   bool is() const {
