@@ -40,8 +40,9 @@ def python_checks(files: Sequence[Path], fix: bool) -> Iterator[Check]:
 
 
 def cxx_checks(files: Sequence[Path], whole: bool, fix: bool, preset: str) -> Iterator[Check]:
-    # A header is checked through the units that include it, and for the vector kernels those are generated.
-    units = [r"\.cpp$"] if whole else [f"^{re.escape(str(ROOT / file))}$" for file in files if file.suffix == ".cpp"]
+    units = [f"^{re.escape(str(ROOT / file))}$" for file in files if file.suffix == ".cpp"]
+    if whole:  # A header is checked through the units that include it, and for the vector kernels those are generated.
+        units.append("/generated/src/cpu/")
     if units:
         yield "clang-tidy", clang_tidy(units, fix, preset)
     # Last, to lay out clang-tidy's fixes.
