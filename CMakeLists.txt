@@ -4,6 +4,7 @@ project(wick VERSION 0.1.0 DESCRIPTION "LibTorch's tensors, small and fast" LANG
 option(BUILD_SHARED_LIBS "Build wick as a shared library" ON)
 option(WICK_ONEDNN "Use oneDNN, for the mkldnn layout and convolution" ON)
 option(WICK_CUDA "Build the CUDA back end if the toolkit is found" ON)
+option(WICK_PYTHON "Build the Python module" OFF)
 option(WICK_DEVELOPER "Build the tests, benchmarks and examples, and make warnings errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -65,6 +66,10 @@ target_link_libraries(wick_torch INTERFACE wick)
 target_include_directories(wick_torch INTERFACE "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include/wick/compat;${WICK_GENERATED}/include/wick/compat>")
 
 include(cmake/Install.cmake OPTIONAL)
+
+if(WICK_PYTHON)
+  add_subdirectory(src/python)
+endif()
 
 if(WICK_DEVELOPER)
   enable_testing()

@@ -1,6 +1,8 @@
 // The life of TensorImpl and StorageImpl, and the per-thread free lists that they come from.
 #include "core/blocks.h"
 
+#include <wick/core/lending.h>
+
 #include <cstdlib>
 #include <new>
 
@@ -128,6 +130,10 @@ struct detail::Blocks {
     impl->base_->references_.retain();
     return Tensor::adopt(impl);
   }
+
+  static void forbid_growth(StorageImpl& storage) {
+    if (storage.ownership_ == Ownership::owned) storage.ownership_ = Ownership::borrowed;
+  }
 };
 
 constinit TensorImpl TensorImpl::undefined;
@@ -214,6 +220,8 @@ Tensor tensor_over(Storage storage, ScalarType dtype, IntArrayRef sizes, IntArra
   view.unsafeGetTensorImpl()->set_geometry(sizes, strides, offset);
   return view;
 }
+
+void forbid_growth(const Storage& storage) { detail::Blocks::forbid_growth(*storage.unsafeGetStorageImpl()); }
 
 Tensor opaque_tensor(Storage storage, IntArrayRef sizes) {
   std::byte* block = take_block(0);

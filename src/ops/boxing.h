@@ -1,52 +1,68 @@
-// Between IValues and the C++ types of ops' parameters and results, for the generated registry.
+// Between the pointers and slots of Op::invoke and ops' C++ types, for the generated registry.
 #pragma once
 
-#include <wick/base/small_vector.h>
 #include <wick/ops/registry.h>
 
-#include <forward_list>
-
-namespace wick {
-
-// One slot for each argument in the schema; null where it was left out.
-class BoxedArguments {
- public:
-  BoxedArguments(const Op& op, ArrayRef<IValue> positional, ArrayRef<Keyword> keywords);
-
-  // What an argument of type T is returned as. Optionals are made on the spot, so they cannot be references.
-  template <class T>
-  using Unboxed = std::conditional_t<std::is_same_v<std::remove_cvref_t<T>, Tensor>, T, std::remove_cvref_t<T>>;
-
-  template <class T>
-  Unboxed<T> get(size_t position) const;
-  template <class T>
-  Unboxed<T> get(size_t position, const std::type_identity_t<T>& otherwise) const {
-    return slots_[position] != nullptr ? get<T>(position) : otherwise;
-  }
-  // From dtype, layout, device and pin_memory.
-  TensorOptions options(size_t position, TensorOptions otherwise) const;
-
- private:
-  template <class T>
-  const T& held(size_t position) const;
-  [[noreturn]] void refuse(size_t position) const;
-
-  const Op& op_;
-  SmallVector<const IValue*, 16> slots_;
-  mutable std::forward_list<IValue> converted_;
-};
-
-namespace ops {
+namespace wick::ops {
 
 template <class T>
-std::vector<IValue> box(T result) {
-  return {IValue(std::move(result))};
+struct Unboxed {
+  // Writing goes through a tensor's handle, which stays as it is.
+  static T& from(const void* value) { return *static_cast<T*>(const_cast<void*>(value)); }
+};
+
+template <class T>
+struct Unboxed<std::optional<T>> {
+  static std::optional<T> from(const void* value) {
+    return value != nullptr ? std::optional<T>(Unboxed<T>::from(value)) : std::nullopt;
+  }
+};
+
+template <class T>
+struct Unboxed<OptionalArrayRef<T>> : Unboxed<std::optional<ArrayRef<T>>> {};
+
+template <>
+struct Unboxed<OptionalTensor> {
+  static OptionalTensor from(const void* value) {
+    return value != nullptr ? OptionalTensor(Unboxed<Tensor>::from(value)) : OptionalTensor();
+  }
+};
+
+template <size_t N>
+struct Unboxed<std::array<bool, N>> {
+  static std::array<bool, N> from(const void* value) {
+    const ArrayRef<bool> given = Unboxed<ArrayRef<bool>>::from(value);
+    WICK_CHECK_WITH(TypeError, given.size() == N, "needs a list of ", N, " bools, got ", given.size());
+    std::array<bool, N> flags{};
+    for (size_t i = 0; i < N; ++i) flags[i] = given[i];
+    return flags;
+  }
+};
+
+template <class Parameter>
+decltype(auto) unbox(const void* value) {
+  return Unboxed<std::remove_cvref_t<Parameter>>::from(value);
+}
+
+// From dtype, layout, device and pin_memory.
+inline TensorOptions unbox_options(const void* const* values) {
+  return TensorOptions()
+      .dtype(unbox<std::optional<ScalarType>>(values[0]))
+      .layout(unbox<std::optional<Layout>>(values[1]))
+      .device(unbox<std::optional<Device>>(values[2]))
+      .pinned_memory(unbox<std::optional<bool>>(values[3]));
+}
+
+inline void box(ResultSlot*, Tensor&) {}
+
+template <class T>
+void box(ResultSlot* slot, T result) {
+  slot->put(std::move(result));
 }
 
 template <class... T>
-std::vector<IValue> box(std::tuple<T...> results) {
-  return std::apply([](auto&... each) { return std::vector<IValue>{IValue(each)...}; }, results);
+void box(ResultSlot* slots, std::tuple<T...> results) {
+  std::apply([&](auto&... each) { (box(slots++, std::forward<T>(each)), ...); }, results);
 }
 
-}  // namespace ops
-}  // namespace wick
+}  // namespace wick::ops

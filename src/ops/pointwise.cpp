@@ -9,6 +9,7 @@
 #include "cuda/pointwise.h"
 #include "ops/boundary.h"
 #include "ops/support.h"
+#include "ops/wrapped_number.h"
 
 namespace wick::ops {
 namespace {
@@ -220,10 +221,11 @@ ScalarType promoted_dtype(ArrayRef<Operand> operands) {
   ScalarType dimensioned = kNone, dimensionless = kNone, scalars = kNone;
   for (const Operand& operand : operands) {
     ScalarType dtype = operand.dtype();
-    if (!operand.is_tensor() && !isIntegralType(dtype, true)) {
+    const bool is_number = !operand.is_tensor() || is_wrapped_number(operand.tensor());
+    if (is_number && !isIntegralType(dtype, true)) {
       dtype = isComplexType(dtype) ? toComplexType(get_default_dtype()) : get_default_dtype();
     }
-    ScalarType& group = !operand.is_tensor() ? scalars : operand.tensor().dim() > 0 ? dimensioned : dimensionless;
+    ScalarType& group = is_number ? scalars : operand.tensor().dim() > 0 ? dimensioned : dimensionless;
     group = group == kNone ? dtype : promoteTypes(group, dtype);
   }
   return outranked_by(outranked_by(scalars, dimensionless), dimensioned);

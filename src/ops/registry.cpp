@@ -1,18 +1,126 @@
-// Finding ops by name, and matching boxed arguments to their schemas.
+// Finding ops by name, and matching IValues to their schemas.
+#include <wick/ops/registry.h>
+
 #include <algorithm>
+#include <forward_list>
 
 #include "ops/boundary.h"
-#include "ops/boxing.h"
 
 namespace wick {
 namespace {
 
-template <class T>
-constexpr bool kIsOptional = false;
-template <class T>
-constexpr bool kIsOptional<std::optional<T>> = true;
-template <>
-constexpr bool kIsOptional<OptionalIntArrayRef> = true;
+// The pointers that Op::invoke takes, and what they point to if that is not in the caller's IValues.
+class BoundArguments {
+ public:
+  BoundArguments(const Op& op, ArrayRef<IValue> positional, ArrayRef<Keyword> keywords) : op_(op) {
+    const size_t count = op.arguments.size();
+    WICK_CHECK_WITH(TypeError, positional.size() <= count, "takes at most ", count, " arguments, got ",
+                    positional.size());
+    const IValue* given[Op::kMaxArguments] = {};
+    for (size_t i = 0; i < positional.size(); ++i) given[i] = &positional[i];
+    for (const Keyword& keyword : keywords) {
+      const auto* found = std::find_if(op.arguments.begin(), op.arguments.end(),
+                                       [&](const OpArgument& each) { return each.name == keyword.name; });
+      WICK_CHECK_WITH(TypeError, found != op.arguments.end(), "has no argument '", keyword.name, "'");
+      const IValue* earlier = std::exchange(given[found - op.arguments.begin()], &keyword.value);
+      WICK_CHECK_WITH(TypeError, earlier == nullptr, "got the argument '", keyword.name, "' twice");
+    }
+    for (size_t i = 0; i < count; ++i) values[i] = bind(op.arguments[i], given[i]);
+  }
+
+  const void* values[Op::kMaxArguments] = {};
+
+ private:
+  const void* bind(const OpArgument& argument, const IValue* value) {
+    if (value == nullptr) {
+      WICK_CHECK_WITH(TypeError, argument.has_default, "needs the argument '", argument.name, "'");
+      return argument.default_value;
+    }
+    if (value->isNone() && argument.is_optional) return nullptr;
+    const void* converted = value->is<Scalar>() ? from_number(argument, value->toScalar()) : from(argument, *value);
+    WICK_CHECK_WITH(TypeError, converted != nullptr, "the argument '", argument.name, "' must be ", argument.type,
+                    ", got ", value->tagKind());
+    return converted;
+  }
+
+  const void* from_number(const OpArgument& argument, const Scalar& number) {
+    const bool is_integer = number.isIntegral(true);
+    switch (argument.kind) {
+      case ValueKind::tensor:
+        return op_.is_pointwise && !argument.is_written ? keep(wrapped_scalar_tensor(number)) : nullptr;
+      case ValueKind::scalar: return &number;
+      case ValueKind::integer: return is_integer ? keep(number.cast<int64_t>()) : nullptr;
+      case ValueKind::integers: return is_integer ? keep(IntArrayRef(*keep(number.cast<int64_t>()))) : nullptr;
+      case ValueKind::real: return number.isComplex() ? nullptr : keep(number.cast<double>());
+      case ValueKind::boolean: return number.isBoolean() ? keep(number.cast<bool>()) : nullptr;
+      default: return nullptr;
+    }
+  }
+
+  const void* from(const OpArgument& argument, const IValue& value) {
+    switch (argument.kind) {
+      case ValueKind::tensor: return held<Tensor>(value);
+      case ValueKind::text: return value.is<std::string>() ? keep<std::string_view>(value.as<std::string>()) : nullptr;
+      case ValueKind::dtype: return held<ScalarType>(value);
+      case ValueKind::layout: return held<Layout>(value);
+      case ValueKind::memory_format: return held<MemoryFormat>(value);
+      case ValueKind::device: return held<Device>(value);
+      case ValueKind::generator: return held<Generator>(value);
+      case ValueKind::integers: return list<int64_t>(value);
+      case ValueKind::reals: return list<double>(value);
+      case ValueKind::booleans: return converted_list<bool, int64_t>(value);
+      case ValueKind::scalars:
+        return value.is<std::vector<double>>() ? converted_list<Scalar, double>(value)
+                                               : converted_list<Scalar, int64_t>(value);
+      case ValueKind::tensors: return list<Tensor>(value);
+      case ValueKind::optional_tensors:
+        return value.is<std::vector<Tensor>>() ? converted_list<std::optional<Tensor>, Tensor>(value)
+                                               : list<std::optional<Tensor>>(value);
+      default: return nullptr;
+    }
+  }
+
+  template <class T>
+  static const T* held(const IValue& value) {
+    return value.is<T>() ? &value.as<T>() : nullptr;
+  }
+
+  template <class T>
+  const ArrayRef<T>* list(const IValue& value) {
+    const auto* items = held<std::vector<T>>(value);
+    return items != nullptr ? keep(ArrayRef<T>(*items)) : nullptr;
+  }
+
+  template <class T, class From>
+  const ArrayRef<T>* converted_list(const IValue& value) {
+    const auto* items = held<std::vector<From>>(value);
+    if (items == nullptr) return nullptr;
+    T* copies = keep(std::make_unique<T[]>(items->size()))->get();
+    std::copy(items->begin(), items->end(), copies);
+    return keep(ArrayRef<T>(copies, items->size()));
+  }
+
+  template <class T>
+  const T* keep(T value) {
+    return static_cast<const T*>(kept_.emplace_front(std::make_shared<T>(std::move(value))).get());
+  }
+
+  const Op& op_;
+  std::forward_list<std::shared_ptr<void>> kept_;
+};
+
+IValue take(ResultSlot& slot, ValueKind kind) {
+  switch (kind) {
+    case ValueKind::tensor: return slot.take<Tensor>();
+    case ValueKind::tensors: return slot.take<std::vector<Tensor>>();
+    case ValueKind::scalar: return slot.take<Scalar>();
+    case ValueKind::integer: return Scalar(slot.take<int64_t>());
+    case ValueKind::real: return Scalar(slot.take<double>());
+    case ValueKind::boolean: return Scalar(slot.take<bool>());
+    case ValueKind::dtype: return slot.take<ScalarType>();
+    default: return {};  // The generator allows no other kind of result.
+  }
+}
 
 }  // namespace
 
@@ -28,103 +136,22 @@ const char* IValue::tagKind() const {
   return kNames[value_.index()];
 }
 
-BoxedArguments::BoxedArguments(const Op& op, ArrayRef<IValue> positional, ArrayRef<Keyword> keywords)
-    : op_(op), slots_(op.arguments.size(), nullptr) {
-  WICK_CHECK_WITH(TypeError, positional.size() <= slots_.size(), "takes at most ", slots_.size(), " arguments, got ",
-                  positional.size());
-  for (size_t i = 0; i < positional.size(); ++i) slots_[i] = &positional[i];
-  for (const Keyword& keyword : keywords) {
-    const auto* found = std::find_if(op.arguments.begin(), op.arguments.end(),
-                                     [&](const OpArgument& each) { return each.name == keyword.name; });
-    WICK_CHECK_WITH(TypeError, found != op.arguments.end(), "has no argument '", keyword.name, "'");
-    const IValue* earlier = std::exchange(slots_[found - op.arguments.begin()], &keyword.value);
-    WICK_CHECK_WITH(TypeError, earlier == nullptr, "got the argument '", keyword.name, "' twice");
-  }
-  for (size_t i = 0; i < slots_.size(); ++i) {
-    WICK_CHECK_WITH(TypeError, slots_[i] != nullptr || op.arguments[i].has_default, "needs the argument '",
-                    op.arguments[i].name, "'");
-  }
-}
-
-void BoxedArguments::refuse(size_t position) const {
-  const OpArgument& argument = op_.arguments[position];
-  WICK_THROW(TypeError, "the argument '", argument.name, "' must be ", argument.type, ", got ",
-             slots_[position]->tagKind());
-}
-
-template <class T>
-const T& BoxedArguments::held(size_t position) const {
-  if (!slots_[position]->is<T>()) refuse(position);
-  return slots_[position]->as<T>();
-}
-
-template <class T>
-BoxedArguments::Unboxed<T> BoxedArguments::get(size_t position) const {
-  using Plain = std::remove_cvref_t<T>;
-  const IValue* value = slots_[position];
-  if constexpr (kIsOptional<Plain>) {
-    if (value == nullptr || value->isNone()) return std::nullopt;
-    return get<typename Plain::value_type>(position);
-  } else if constexpr (std::is_same_v<Plain, Tensor>) {
-    return const_cast<Tensor&>(held<Tensor>(position));  // Writing goes through the handle, which stays as it is.
-  } else if constexpr (std::is_same_v<Plain, OptionalTensor>) {
-    return value->isNone() ? OptionalTensor() : held<Tensor>(position);
-  } else if constexpr (std::is_arithmetic_v<Plain>) {
-    const auto& number = held<Scalar>(position);
-    if (!canCast(number.type(), dtype_of<Plain>)) refuse(position);
-    return number.cast<Plain>();
-  } else if constexpr (std::is_same_v<Plain, std::string_view>) {
-    return held<std::string>(position);
-  } else if constexpr (requires { typename Plain::const_iterator; }) {
-    using Item = typename Plain::value_type;
-    if constexpr (std::is_same_v<Item, int64_t>) {
-      if (value->is<Scalar>())
-        return converted_.emplace_front(std::vector{get<int64_t>(position)}).template as<std::vector<Item>>();
-    } else if constexpr (kIsOptional<Item>) {
-      if (value->is<std::vector<Tensor>>()) {
-        const std::vector<Tensor>& tensors = value->toTensorVector();
-        return converted_.emplace_front(std::vector<Item>(tensors.begin(), tensors.end()))
-            .template as<std::vector<Item>>();
-      }
-    }
-    return held<std::vector<Item>>(position);
-  } else {
-    return held<Plain>(position);
-  }
-}
-
-#define WICK_UNBOX(T) template BoxedArguments::Unboxed<T> BoxedArguments::get<T>(size_t) const;
-#define WICK_UNBOX_WITH_OPTIONAL(T) WICK_UNBOX(T) WICK_UNBOX(std::optional<T>)
-WICK_UNBOX(Tensor&)
-WICK_UNBOX(const Tensor&)
-WICK_UNBOX(OptionalTensor)
-WICK_UNBOX(TensorList)
-WICK_UNBOX(OptionalTensorList)
-WICK_UNBOX(const Scalar&)
-WICK_UNBOX(const std::optional<Scalar>&)
-WICK_UNBOX(const std::optional<Generator>&)
-WICK_UNBOX(IntArrayRef)
-WICK_UNBOX(OptionalIntArrayRef)
-WICK_UNBOX(std::optional<ArrayRef<double>>)
-WICK_UNBOX_WITH_OPTIONAL(int64_t)
-WICK_UNBOX_WITH_OPTIONAL(double)
-WICK_UNBOX_WITH_OPTIONAL(bool)
-WICK_UNBOX_WITH_OPTIONAL(std::string_view)
-WICK_UNBOX_WITH_OPTIONAL(ScalarType)
-WICK_UNBOX_WITH_OPTIONAL(MemoryFormat)
-WICK_UNBOX_WITH_OPTIONAL(Layout)
-WICK_UNBOX_WITH_OPTIONAL(Device)
-
-TensorOptions BoxedArguments::options(size_t position, TensorOptions otherwise) const {
-  return otherwise.merge_in(TensorOptions()
-                                .dtype(get<std::optional<ScalarType>>(position))
-                                .layout(get<std::optional<Layout>>(position + 1))
-                                .device(get<std::optional<Device>>(position + 2))
-                                .pinned_memory(get<std::optional<bool>>(position + 3)));
-}
-
 std::vector<IValue> Op::call(ArrayRef<IValue> positional, ArrayRef<Keyword> keywords) const try {
-  return boxed(BoxedArguments(*this, positional, keywords));
+  const BoundArguments bound(*this, positional, keywords);
+  std::vector<IValue> boxed;
+  boxed.reserve(results.size());
+  ResultSlot slots[kMaxResults];
+  invoke(bound.values, slots);
+  size_t written = 0;
+  for (size_t i = 0; i < results.size(); ++i) {
+    if (results[i].is_written) {
+      while (!arguments[written].is_written) ++written;
+      boxed.emplace_back(*static_cast<const Tensor*>(bound.values[written++]));
+    } else {
+      boxed.push_back(take(slots[i], results[i].kind));
+    }
+  }
+  return boxed;
 } catch (...) {
   ops::rethrow_as(name);
 }

@@ -1,0 +1,25 @@
+# The extension module wick._C. It reads the op table from the library at run time, so a new op leaves it unchanged.
+
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir OUTPUT_VARIABLE nanobind_folder
+                OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+find_package(nanobind 3 CONFIG REQUIRED HINTS "${nanobind_folder}")
+find_package(dlpack REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+nanobind_add_module(wick_python NB_STATIC NB_SUPPRESS_WARNINGS NB_DOMAIN wick ${sources})
+target_link_libraries(wick_python PRIVATE wick dlpack::dlpack)
+target_include_directories(wick_python PRIVATE ..)
+target_compile_options(wick_python PRIVATE -fno-plt)
+set_source_files_properties(module.cpp PROPERTIES COMPILE_DEFINITIONS WICK_VERSION="${PROJECT_VERSION}")
+set_source_files_properties(arguments.cpp data.cpp function.cpp operators.cpp subscript.cpp tensor.cpp values.cpp
+                            PROPERTIES COMPILE_OPTIONS -O2)
+
+# The build tree's python folder is a whole package: the module, beside links to the sources.
+set(package "${PROJECT_BINARY_DIR}/python/wick")
+set_target_properties(wick_python PROPERTIES OUTPUT_NAME _C LIBRARY_OUTPUT_DIRECTORY "${package}")
+file(MAKE_DIRECTORY "${package}")
+file(GLOB entries RELATIVE "${PROJECT_SOURCE_DIR}/python/wick" CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/python/wick/*")
+foreach(entry IN LISTS entries)
+  file(CREATE_LINK "${PROJECT_SOURCE_DIR}/python/wick/${entry}" "${package}/${entry}" SYMBOLIC)
+endforeach()
