@@ -160,7 +160,7 @@ class QueryBlock {
     const int64_t columns = round_up(count, P::kLanes);
     T* sums = sums_ + q * at_.value_depth;
     kernels_.multiply_panels(
-        {seen, columns, at_.depth, keys.data, keys.row_stride, 1, queries_ + q * at_.depth, width_},
+        {seen, columns, at_.depth, keys.data, keys.row_stride, 1, queries_ + q * at_.depth, width_, q > 0},
         {.data = scores_, .row_stride = width_, .alpha = at_.scale});
     for (int64_t lane = 0; lane < columns; lane += P::kLanes) {
       hide(lane, seen, diagonal + lane);
@@ -169,7 +169,7 @@ class QueryBlock {
     }
     Output output{sums, width_};
     output.accumulate();
-    kernels_.multiply_panels({at_.value_depth, columns, seen, values.data, 1, values.row_stride, scores_, width_},
+    kernels_.multiply_panels({at_.value_depth, columns, seen, values.data, 1, values.row_stride, scores_, width_, true},
                              output);
   }
 

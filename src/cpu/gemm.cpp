@@ -21,9 +21,9 @@ namespace {
 
 constexpr int64_t kMaxTinyElements = 144;
 constexpr int64_t kMaxThinRows = 12;
-constexpr int64_t kThinDepth = 4096;    // Of the part of a that is staged at once.
-constexpr int64_t kThinColumns = 1536;  // The sums of a few rows stay in the first-level cache.
-constexpr int64_t kStagedRows = 24;     // Of a; a whole number of tiles of any shape.
+constexpr int64_t kThinDepth = 4096;          // Of the part of a that is staged at once.
+constexpr int64_t kThinSumsBytes = 16 << 10;  // The sums of a few rows stay in the first-level cache.
+constexpr int64_t kStagedRows = 24;           // Of a; a whole number of tiles of any shape.
 constexpr int64_t kMaxPanelDepth = 1024;
 // A product with a small result and a long depth is summed in slices, for the threads' sake and for accuracy.
 constexpr int64_t kSliceDepth = 8192;
@@ -35,8 +35,7 @@ constexpr double kLeastCostPerThread = 4000;
 constexpr int64_t kMaxPanelBytes = 512 << 10;
 constexpr int64_t kStagedABytes = kMaxThinRows * kThinDepth * 8;
 constexpr int64_t kStagedResultBytes = 256 << 10;
-static_assert(kStagedRows * kMaxPanelDepth * 8 <= kStagedABytes &&
-              kMaxThinRows * kThinColumns * 8 <= kStagedResultBytes);
+static_assert(kStagedRows * kMaxPanelDepth * 8 <= kStagedABytes && kThinSumsBytes <= kStagedResultBytes);
 
 // Each thread keeps its buffers, which keeps them in its own core's cache. Pages that it never uses cost nothing.
 struct Workspace {
@@ -70,6 +69,7 @@ struct Cut {
   int64_t longest() const { return std::min(length, ceil_div(ceil_div(length, unit), parts) * unit); }
   // Cuts each part further, until none is longer than `limit`, which is at least a unit.
   Cut within(int64_t limit) const {
+    if (parts == 1 && length <= limit - unit) return *this;
     const int64_t units = ceil_div(length, unit);
     return {length, unit, std::min(units, round_up(ceil_div(units, limit / unit), parts))};
   }
@@ -102,7 +102,7 @@ class Multiplication {
 
   void run_unsliced() {
     if (p_.columns < p_.rows) p_ = p_.transposed();
-    if (const ThinKernel kernel = thin_kernel()) return by_streaming(kernel);
+    if (thin_kernel() != nullptr) return by_streaming();
     if (const Product other = p_.transposed(); cost_by_panels(other) < cost_by_panels(p_)) p_ = other;
     by_panels();
   }
@@ -110,9 +110,9 @@ class Multiplication {
   // With few rows, packing b would cost more than the arithmetic.
   ThinKernel thin_kernel() const {
     const int64_t lanes = kernels_.lanes;
-    if (p_.b.row_stride == 1 && p_.depth >= 2 * lanes && p_.rows <= std::max<int64_t>(4, lanes * 3 / 4)) {
-      return kernels_.add_dots;
-    }
+    // Each dot product ends in a sum across lanes, which only a long one repays.
+    const int64_t most_dots = p_.depth < 32 * lanes ? 4 : std::min(kMaxThinRows, kernels_.panel_columns * 3 / 4);
+    if (p_.b.row_stride == 1 && p_.depth >= 2 * lanes && p_.rows <= most_dots) return kernels_.add_dots;
     return p_.b.column_stride == 1 && p_.columns >= 2 * lanes && p_.rows <= 8 ? kernels_.add_scaled_rows : nullptr;
   }
 
@@ -150,19 +150,25 @@ class Multiplication {
     return {threads, threads == 1 || matrices() >= 8 * threads ? 1 : threads / std::gcd(threads, matrices())};
   }
 
-  // Calls task(batch, group, block) for each block of each matrix.
-  template <class Task>
-  void for_each_block(int64_t blocks, int64_t threads, const Task& task) const {
-    const int64_t count = matrices() * blocks;
-    if (count == 1) return task(0, 0, 0);
-    parallel_for(0, count,
-                 threads == 1         ? count
-                 : threads < threads_ ? count / threads
-                                      : 1,
-                 [&](int64_t first, int64_t last) {
-                   for (int64_t i = first; i < last; ++i)
-                     task(i / blocks / p_.groups, i / blocks % p_.groups, i % blocks);
-                 });
+  using BlockFunction = void (Multiplication::*)(int64_t batch, int64_t group, Range rows, Range columns) const;
+
+  // Calls the function for each block that the cuts make of each matrix.
+  template <BlockFunction kFunction>
+  void for_each_block(int64_t threads) const {
+    const int64_t count = matrices() * row_cut_.parts * column_cut_.parts;
+    if (count == 1) return (this->*kFunction)(0, 0, {0, p_.rows}, {0, p_.columns});
+    const int64_t grain = threads == 1 || threads < threads_ ? count / threads : 1;
+    parallel_for(0, count, grain, [this](int64_t first, int64_t last) {
+      // Another core fetches all of a copy at once, where it would otherwise wait for line after line.
+      const Multiplication own = *this;
+      const int64_t down = own.row_cut_.parts, across = own.column_cut_.parts;
+      for (int64_t i = first; i < last; ++i) {
+        const int64_t matrix = i / (down * across), block = i % (down * across);
+        (own.*kFunction)(matrix / own.p_.groups, matrix % own.p_.groups,
+                         own.row_cut_[own.rows_first_ ? block / across : block % down],
+                         own.column_cut_[own.rows_first_ ? block % across : block / down]);
+      }
+    });
   }
 
   // Where the sums of a block go: to the result if they can, or else to `staging`, and on from there by `deliver`.
@@ -211,68 +217,67 @@ class Multiplication {
     }
   }
 
-  void by_streaming(ThinKernel kernel) const {
+  void by_streaming() {
     const double cost = static_cast<double>(p_.depth * p_.columns) * term_cost() * static_cast<double>(p_.rows + 2);
     const auto [threads, parts] = sharing(cost);
-    const Cut column_cut = Cut{p_.columns, 48, parts}.within(kThinColumns);
-    for_each_block(column_cut.parts, threads, [&](int64_t batch, int64_t group, int64_t block) {
-      Workspace& workspace = Workspace::of_this_thread();
-      const Product p = p_.matrix(batch, group);
-      const Range columns = column_cut[block];
-      const Matrices sums = buffer(workspace.panels, round_up(columns.count, 16) | 16);
-      std::fill_n(sums.data, p.rows * sums.row_stride * itemsize_, std::byte{0});
-      for (int64_t k = 0; k < p.depth; k += kThinDepth) {
-        const int64_t depth = std::min(kThinDepth, p.depth - k);
-        const Matrices a = is_usable(p.a) ? p.a.at(0, k) : buffer(workspace.a, round_up(depth, 16));
-        if (!is_usable(p.a)) copy_matrix(a, p.a.at(0, k), p.rows, depth);
-        kernel(
-            {p.rows, columns.count, depth, a.data, a.row_stride, p.b.at(k, columns.first), sums.data, sums.row_stride});
-      }
-      finish(p, columns, sums);
-    });
+    row_cut_ = {p_.rows, 1, 1};
+    column_cut_ = Cut{p_.columns, 48, parts}.within(kThinSumsBytes / itemsize_ / p_.rows);
+    for_each_block<&Multiplication::stream_block>(threads);
+  }
+
+  void stream_block(int64_t batch, int64_t group, Range rows, Range columns) const {
+    Workspace& workspace = Workspace::of_this_thread();
+    const Product p = p_.matrix(batch, group);
+    const Matrices sums = buffer(workspace.panels, round_up(columns.count, 16) | 16);
+    std::fill_n(sums.data, rows.count * sums.row_stride * itemsize_, std::byte{0});
+    for (int64_t k = 0; k < p.depth; k += kThinDepth) {
+      const int64_t depth = std::min(kThinDepth, p.depth - k);
+      const Matrices a = is_usable(p.a) ? p.a.at(0, k) : buffer(workspace.a, round_up(depth, 16));
+      if (!is_usable(p.a)) copy_matrix(a, p.a.at(0, k), rows.count, depth);
+      thin_kernel()({rows.count, columns.count, depth, a.data, a.row_stride, p.b.at(k, columns.first), sums.data,
+                     sums.row_stride});
+    }
+    finish(p, columns, sums);
   }
 
   // Each block of the result packs its own part of b, so threads share nothing and never wait for each other.
-  void by_panels() const {
+  void by_panels() {
     // Half of the second-level cache.
     const int64_t panel_elements = kMaxPanelBytes / itemsize_ / (instruction_set() == InstructionSet::avx512 ? 1 : 2);
     const int64_t usual_depth = itemsize_ == 4 ? 384 : 256;
     const bool has_source = sources_.a.write != nullptr || sources_.b.write != nullptr;
     const int64_t deepest = panel_elements / round_up(p_.columns, kernels_.panel_columns) & -16;
-    const Cut depth_cut =
+    depth_cut_ =
         Cut{p_.depth, 16, 1}.within(has_source ? usual_depth : std::clamp(deepest, usual_depth, kMaxPanelDepth));
 
     const auto [threads, parts] = sharing(cost_by_panels(p_));
-    Cut row_cut{p_.rows, kTileRows, parts}, column_cut{p_.columns, kernels_.panel_columns, 1};
+    row_cut_ = {p_.rows, kTileRows, parts};
+    column_cut_ = {p_.columns, kernels_.panel_columns, 1};
     for (int64_t across = 2; across <= parts; ++across) {
       if (parts % across != 0) continue;
-      const Cut rows{p_.rows, row_cut.unit, parts / across}, columns{p_.columns, column_cut.unit, across};
+      const Cut rows{p_.rows, row_cut_.unit, parts / across}, columns{p_.columns, column_cut_.unit, across};
       // Threads that share rows of the result also share the cache lines at their border, so it must clearly pay.
       const double cost =
           cost_by_panels(p_, rows.longest(), columns.longest()) + 20.0 * static_cast<double>(rows.longest());
-      if (cost < cost_by_panels(p_, row_cut.longest(), column_cut.longest()))
-        std::tie(row_cut, column_cut) = std::pair(rows, columns);
+      if (cost < cost_by_panels(p_, row_cut_.longest(), column_cut_.longest()))
+        std::tie(row_cut_, column_cut_) = std::pair(rows, columns);
     }
-    const bool rows_first = row_cut.parts >= column_cut.parts;
-    column_cut = column_cut.within(std::min<int64_t>(panel_elements / depth_cut.longest(), 1024));
-    const int64_t staged_stride = round_up(column_cut.longest(), kernels_.lanes);
-    row_cut = row_cut.within(is_usable(p_.result) ? 4096 : kStagedResultBytes / itemsize_ / staged_stride);
+    rows_first_ = row_cut_.parts >= column_cut_.parts;
+    column_cut_ = column_cut_.within(std::min<int64_t>(panel_elements / depth_cut_.longest(), 1024));
+    const int64_t staged_stride = round_up(column_cut_.longest(), kernels_.lanes);
+    row_cut_ = row_cut_.within(is_usable(p_.result) ? 4096 : kStagedResultBytes / itemsize_ / staged_stride);
 
-    for_each_block(row_cut.parts * column_cut.parts, threads, [&](int64_t batch, int64_t group, int64_t block) {
-      const Range rows = row_cut[rows_first ? block / column_cut.parts : block % row_cut.parts];
-      const Range columns = column_cut[rows_first ? block % column_cut.parts : block / row_cut.parts];
-      multiply_block(batch, group, rows, columns, depth_cut);
-    });
+    for_each_block<&Multiplication::multiply_block>(threads);
   }
 
-  void multiply_block(int64_t batch, int64_t group, Range rows, Range columns, const Cut& depth_cut) const {
+  void multiply_block(int64_t batch, int64_t group, Range rows, Range columns) const {
     Workspace& workspace = Workspace::of_this_thread();
     const Product p = p_.matrix(batch, group);
     const Matrices staging = buffer(workspace.result, round_up(columns.count, kernels_.lanes));
     Output output = output_for(p, rows, columns, staging);
     const bool stages_a = sources_.a.write != nullptr || !is_usable(p.a);
-    for (int64_t part = 0; part < depth_cut.parts; ++part, output.accumulate()) {
-      const Range depth = depth_cut[part];
+    for (int64_t part = 0; part < depth_cut_.parts; ++part, output.accumulate()) {
+      const Range depth = depth_cut_[part];
       const int64_t last_panel_stride = pack_b(p.b, {batch, group, depth.first, depth.count, columns.first,
                                                      columns.count, workspace.panels, kernels_.panel_columns});
       const int64_t step = stages_a ? kStagedRows : rows.count;
@@ -286,7 +291,7 @@ class Multiplication {
           copy_matrix(a, p.a.at(row, depth.first), count, depth.count);
         }
         kernels_.multiply_panels(
-            {count, columns.count, depth.count, a.data, a.row_stride, 1, workspace.panels, last_panel_stride},
+            {count, columns.count, depth.count, a.data, a.row_stride, 1, workspace.panels, last_panel_stride, stages_a},
             rows_from(output, done));
       }
     }
@@ -331,6 +336,8 @@ class Multiplication {
   ScalarType compute_;
   int64_t itemsize_;
   const GemmKernels& kernels_;
+  Cut row_cut_{}, column_cut_{}, depth_cut_{};
+  bool rows_first_ = true;  // Whether the blocks are numbered row by row.
 };
 
 // A real product of twice the depth and columns: each element of a stands as (re, im), and each of b as the matrix

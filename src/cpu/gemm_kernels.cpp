@@ -2,6 +2,7 @@
 #include "cpu/gemm_kernels.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/arithmetic.h"
 
@@ -11,6 +12,8 @@
 
 #include "cpu/float16-inl.h"
 
+#define WICK_LAMBDA HWY_ATTR __attribute__((always_inline))
+
 HWY_BEFORE_NAMESPACE();
 namespace wick::cpu::HWY_NAMESPACE {
 namespace {
@@ -19,6 +22,7 @@ namespace {
 constexpr int kPanelVectors = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64 ? 4 : 2;
 // A tile of one vector needs more rows, to keep as many multiplications in flight as the processor can start.
 constexpr int kNarrowTileRows = 8;
+constexpr int64_t kBandRows = 96;
 constexpr int64_t kCacheLine = 64;
 
 template <class T>
@@ -77,9 +81,8 @@ struct TypedOutput {
 
 template <class T>
 HWY_NOINLINE void finish_block(const T* sums, int64_t sums_row_stride, int64_t rows, int64_t columns,
-                               const TypedOutput<T>& output) {
+                               const TypedOutput<T> first) {
   using P = Pack<T>;
-  const TypedOutput<T> first = output;
   const int64_t whole = columns & -P::kLanes, rest = columns - whole;
   for (int64_t row = 0; row < rows; ++row, sums += sums_row_stride) {
     const TypedOutput<T> out = first.at(row, 0);
@@ -103,115 +106,150 @@ void finish(const void* sums, int64_t sums_row_stride, int64_t rows, int64_t col
 
 // Products by panels.
 
-// A few rows of a, which stay in the first-level cache while the panels stream past them from the second.
-template <class T>
-struct Strip {
-  const T* a;
-  int64_t rows, depth, row_stride, column_stride;
-  int64_t ahead;  // From here to the strip that is to be fetched meanwhile, or 0.
-};
-
-template <class T, int kRows, int kVectors>
-void multiply_tile(const Strip<T>& strip, const T* b, int64_t b_stride, int64_t columns, const TypedOutput<T>& output) {
-  using P = Pack<T>;
-  const int64_t rows = strip.rows, step = strip.column_stride, ahead = strip.ahead;
-  const T* a = strip.a;
-  int64_t offsets[kRows];
-  P sums[kRows][kVectors];
+template <int kRows, int kVectors, class F>
+WICK_FN void for_each_in_tile(F action) {
   HWY_UNROLL(8)
   for (int i = 0; i < kRows; ++i) {
-    offsets[i] = std::min<int64_t>(i, rows - 1) * strip.row_stride;  // A missing row repeats the last.
-    __builtin_prefetch(output.data + i * output.row_stride + kVectors * P::kLanes - 1, 1);
     HWY_UNROLL(4)
-    for (int v = 0; v < kVectors; ++v) sums[i][v] = 0;
+    for (int v = 0; v < kVectors; ++v) action(i, v);
+  }
+}
+
+// The sums of one tile, in registers.
+template <class T, int kRows, int kVectors>
+struct Tile {
+  using P = Pack<T>;
+  static constexpr int64_t kColumns = kVectors * P::kLanes;
+
+  WICK_FN Tile() {
+    for_each_in_tile<kRows, kVectors>([&](int i, int v) WICK_LAMBDA { sums[i][v] = 0; });
   }
 
-  const auto add_term = [&]() HWY_ATTR __attribute__((always_inline)) {
+  WICK_FN void add_term(const T* a, const int64_t (&offsets)[kRows], const T* b) {
     P line[kVectors];
-    HWY_UNROLL(4)
-    for (int v = 0; v < kVectors; ++v) line[v] = P::load(b + v * P::kLanes);
-    HWY_UNROLL(8)
-    for (int i = 0; i < kRows; ++i) {
-      const P factor = a[offsets[i]];
-      HWY_UNROLL(4)
-      for (int v = 0; v < kVectors; ++v) sums[i][v] = fma(factor, line[v], sums[i][v]);
-    }
-    a += step;
-    b += b_stride;
-  };
-  int64_t left = strip.depth;
-  if (ahead != 0) {
-    constexpr int64_t kPerLine = kCacheLine / sizeof(T);
-    for (; left >= kPerLine; left -= kPerLine) {
-      HWY_UNROLL(8)
-      for (int i = 0; i < kRows; ++i) __builtin_prefetch(a + ahead + offsets[i], 0, 2);
-      HWY_UNROLL(2)
-      for (int64_t k = 0; k < kPerLine; ++k) add_term();
-    }
+    for_each_in_tile<1, kVectors>([&](int, int v) WICK_LAMBDA { line[v] = P::load(b + v * P::kLanes); });
+    for_each_in_tile<kRows, kVectors>([&](int i, int v)
+                                          WICK_LAMBDA { sums[i][v] = fma(P(a[offsets[i]]), line[v], sums[i][v]); });
   }
-  for (; left > 0; --left) add_term();
 
-  const auto for_each_sum = [&](auto action) HWY_ATTR __attribute__((always_inline)) {
-    HWY_UNROLL(8)
-    for (int i = 0; i < kRows; ++i) {
-      HWY_UNROLL(4)
-      for (int v = 0; v < kVectors; ++v) action(i, v * P::kLanes, sums[i][v]);
+  WICK_FN void store(const TypedOutput<T>& out, int64_t rows, int64_t columns) const {
+    const auto store_all = [&](T* to, int64_t stride, auto value) WICK_LAMBDA {
+      for_each_in_tile<kRows, kVectors>([&](int i, int v) WICK_LAMBDA {
+        value(sums[i][v], i, v * P::kLanes).store(to + v * P::kLanes);
+        if (v == kVectors - 1) to += stride;
+      });
+    };
+    if (rows < kRows || columns < kColumns || (out.addend != nullptr && out.addend_column_stride == 0)) {
+      HWY_ALIGN T spilled[kRows * kColumns];
+      store_all(spilled, kColumns, [](P sum, int, int64_t) WICK_LAMBDA { return sum; });
+      finish_block(spilled, kColumns, rows, columns, out);
+    } else if (out.addend == nullptr) {
+      store_all(out.data, out.row_stride, [&](P sum, int, int64_t) WICK_LAMBDA { return out.scaled(sum); });
+    } else {
+      store_all(out.data, out.row_stride, [&](P sum, int i, int64_t j) WICK_LAMBDA {
+        return out.scaled(sum, P::load(out.addend + i * out.addend_row_stride + j));
+      });
     }
-  };
-  if (rows < kRows || columns < kVectors * P::kLanes ||
-      (output.addend != nullptr && output.addend_column_stride == 0)) {
-    HWY_ALIGN T spilled[kRows][kVectors * P::kLanes];
-    for_each_sum([&](int i, int64_t j, P sum) HWY_ATTR { sum.store(&spilled[i][j]); });
-    return finish_block(spilled[0], kVectors * P::kLanes, rows, columns, output);
   }
-  const TypedOutput<T> out = output;
-  if (out.addend == nullptr) {
-    for_each_sum([&](int i, int64_t j, P sum) HWY_ATTR { out.scaled(sum).store(out.data + i * out.row_stride + j); });
-  } else {
-    for_each_sum([&](int i, int64_t j, P sum) HWY_ATTR {
-      out.scaled(sum, P::load(out.addend + i * out.addend_row_stride + j)).store(out.data + i * out.row_stride + j);
-    });
+
+  P sums[kRows][kVectors];
+};
+
+// Strips of a against panels of b, where all the tiles have one shape.
+template <class T>
+struct TileGrid {
+  const T* a;
+  const T* b;
+  int64_t strips, panels;
+  int64_t rows, columns, depth;  // Of one tile.
+  int64_t a_row_stride, a_column_stride, b_row_stride;
+  int64_t ahead;  // From a strip to the one that is fetched meanwhile, or 0.
+};
+
+// A strip stays in the first-level cache while the panels stream past it from the second.
+template <class T, int kRows, int kVectors>
+void multiply_tiles(const TileGrid<T>& grid, const TypedOutput<T>& output) {
+  constexpr int64_t kPerLine = kCacheLine / sizeof(T);
+  const int64_t a_step = grid.a_column_stride, b_step = grid.b_row_stride;
+  int64_t offsets[kRows];
+  // A missing row repeats the last.
+  for_each_in_tile<kRows, 1>([&](int i, int)
+                                 WICK_LAMBDA { offsets[i] = std::min<int64_t>(i, grid.rows - 1) * grid.a_row_stride; });
+  for (int64_t strip = 0; strip < grid.strips; ++strip) {
+    const T* b = grid.b;
+    for (int64_t panel = 0; panel < grid.panels; ++panel) {
+      const T* a = grid.a + strip * kRows * grid.a_row_stride;
+      const TypedOutput<T> out = output.at(strip * kRows, panel * kPanelColumns<T>);
+      for_each_in_tile<kRows, 1>([&](int i, int) WICK_LAMBDA {
+        __builtin_prefetch(out.data + i * out.row_stride + kVectors * Pack<T>::kLanes - 1, 1);
+      });
+      Tile<T, kRows, kVectors> tile;
+      int64_t left = grid.depth;
+      if (panel == 0 && grid.ahead != 0) {
+        for (; left >= kPerLine; left -= kPerLine) {
+          for_each_in_tile<kRows, 1>([&](int i, int)
+                                         WICK_LAMBDA { __builtin_prefetch(a + grid.ahead + offsets[i], 0, 2); });
+          HWY_UNROLL(2)
+          for (int64_t k = 0; k < kPerLine; ++k, a += a_step, b += b_step) tile.add_term(a, offsets, b);
+        }
+      }
+      for (; left > 0; --left, a += a_step, b += b_step) tile.add_term(a, offsets, b);
+      tile.store(out, grid.rows, grid.columns);
+    }
   }
 }
 
 // The smallest tile that covers the rows and columns. Integers make do with fewer shapes.
 template <class T, int kVectors = kPanelVectors>
-auto tile_for(int64_t rows, int64_t columns) -> decltype(&multiply_tile<T, kTileRows, 1>) {
+auto tiles_for(int64_t rows, int64_t columns) -> decltype(&multiply_tiles<T, kTileRows, 1>) {
   if constexpr (kVectors > 1) {
-    if (columns <= (kVectors - 1) * Pack<T>::kLanes) return tile_for<T, kVectors - 1>(rows, columns);
+    if (columns <= (kVectors - 1) * Pack<T>::kLanes) return tiles_for<T, kVectors - 1>(rows, columns);
   }
   if constexpr (std::is_floating_point_v<T>) {
-    if (rows <= 2) return multiply_tile<T, 2, kVectors>;
-    if (rows <= 4) return multiply_tile<T, 4, kVectors>;
-    if (rows > kTileRows) return multiply_tile<T, kNarrowTileRows, 1>;
+    if (rows <= 2) return multiply_tiles<T, 2, kVectors>;
+    if (rows <= 4) return multiply_tiles<T, 4, kVectors>;
+    if (rows > kTileRows) return multiply_tiles<T, kNarrowTileRows, 1>;
   }
-  return multiply_tile<T, kTileRows, kVectors>;
+  return multiply_tiles<T, kTileRows, kVectors>;
 }
 
 template <class T>
 void multiply_panels(const PanelProduct& product, const Output& output) {
-  const auto [rows, columns, depth, a, row_stride, column_stride, panels, last_panel_stride] = product;
+  constexpr int64_t kWidth = kPanelColumns<T>;
   const TypedOutput<T> typed(output);
-  const int64_t most_rows = std::is_floating_point_v<T> && columns <= Pack<T>::kLanes ? kNarrowTileRows : kTileRows;
-  for (int64_t row = 0; row < rows;) {
-    const int64_t left = rows - row;
-    // Two strips of 4 are quicker than 6 and 2, where the second waits on its own sums.
-    const int64_t count = left <= most_rows ? left : left <= 8 ? 4 : most_rows;
-    Strip<T> strip{static_cast<const T*>(a) + row * row_stride,
-                   count,
-                   depth,
-                   row_stride,
-                   column_stride,
-                   column_stride == 1 && count < left ? count * row_stride : 0};
-    const auto whole_tile = tile_for<T>(count, kPanelColumns<T>);
-    const T* panel = static_cast<const T*>(panels);
-    int64_t column = 0;
-    for (; column + kPanelColumns<T> < columns; column += kPanelColumns<T>, panel += depth * kPanelColumns<T>) {
-      whole_tile(strip, panel, kPanelColumns<T>, kPanelColumns<T>, typed.at(row, column));
-      strip.ahead = 0;
+  const int64_t depth = product.depth, whole_panels = product.columns / kWidth, rest = product.columns % kWidth;
+  const auto multiply_rows = [&](int64_t first, int64_t strips, int64_t rows, int64_t first_panel, int64_t panels,
+                                 int64_t columns) HWY_ATTR {
+    if (strips == 0 || panels == 0 || columns == 0) return;
+    const TileGrid<T> grid{static_cast<const T*>(product.a) + first * product.a_row_stride,
+                           static_cast<const T*>(product.panels) + first_panel * depth * kWidth,
+                           strips,
+                           panels,
+                           rows,
+                           columns,
+                           depth,
+                           product.a_row_stride,
+                           product.a_column_stride,
+                           columns == kWidth ? kWidth : product.last_panel_stride,
+                           product.a_is_cached || first_panel > 0 ? 0 : rows * product.a_row_stride};
+    tiles_for<T>(rows, columns)(grid, typed.at(first, first_panel * kWidth));
+  };
+  // A band of rows is still in the cache when the last, narrower panel comes to it.
+  for (int64_t row = 0; row < product.rows; row += kBandRows) {
+    const int64_t band = std::min(kBandRows, product.rows - row);
+    for (const bool is_rest : {false, true}) {
+      const int64_t first_panel = is_rest ? whole_panels : 0, panels = is_rest ? 1 : whole_panels,
+                    columns = is_rest ? rest : kWidth;
+      const bool is_narrow = std::is_floating_point_v<T> && columns <= Pack<T>::kLanes;
+      const int64_t height = is_narrow ? kNarrowTileRows : kTileRows;
+      int64_t strips = is_narrow ? band / kNarrowTileRows : band / kTileRows, left = band - strips * height;
+      // Two strips of 4 are quicker than one of 6 and one of 2, which waits on its own sums.
+      const bool evens_out = std::is_floating_point_v<T> && !is_narrow && strips > 0 && left == 2;
+      if (evens_out) --strips;
+      multiply_rows(row, strips, height, first_panel, panels, columns);
+      if (left > 0)
+        multiply_rows(row + strips * height, evens_out ? 2 : 1, evens_out ? 4 : left, first_panel, panels, columns);
     }
-    tile_for<T>(count, columns - column)(strip, panel, last_panel_stride, columns - column, typed.at(row, column));
-    row += count;
   }
 }
 
@@ -237,6 +275,19 @@ void pack_rows(void* panels, const Matrices& b, int64_t depth, int64_t panel_cou
 
 // Products of few rows.
 
+// The even or the odd elements of two vectors' worth. Taken so, a bfloat16 widens in one instruction.
+template <bool kOdd>
+WICK_FN Pack<float> load_alternate(const BFloat16* from) {
+  const auto pairs = Pack<uint32_t>::load(reinterpret_cast<const uint32_t*>(from));
+  return bit_cast<float>(kOdd ? pairs & 0xFFFF0000 : Pack<uint32_t>(hn::ShiftLeft<16>(pairs.raw)));
+}
+template <bool kOdd>
+WICK_FN Pack<float> load_alternate(const float* from) {
+  const Pack<float>::Tag tag;
+  const auto low = hn::LoadU(tag, from), high = hn::LoadU(tag, from + Pack<float>::kLanes);
+  return kOdd ? hn::ConcatOdd(tag, high, low) : hn::ConcatEven(tag, high, low);
+}
+
 // Adds the dot products of kRows rows of a with the columns `first`, `first + spacing` and so on.
 template <class Stored, int kRows, int kColumns>
 void add_dot_tile(const ThinProduct& product, int64_t row, int64_t first, int64_t spacing) {
@@ -253,7 +304,7 @@ void add_dot_tile(const ThinProduct& product, int64_t row, int64_t first, int64_
     HWY_UNROLL(4)
     for (int i = 0; i < kRows; ++i) sums[i][j] = 0;
   }
-  const auto add_terms = [&](int64_t k, auto load) HWY_ATTR __attribute__((always_inline)) {
+  const auto add_terms = [&](int64_t k, auto load) WICK_LAMBDA {
     P lines[kColumns];
     HWY_UNROLL(8)
     for (int j = 0; j < kColumns; ++j) lines[j] = load(b[j] + k);
@@ -266,9 +317,14 @@ void add_dot_tile(const ThinProduct& product, int64_t row, int64_t first, int64_
   };
   const int64_t rest = depth % P::kLanes;
   if (rest > 0) add_terms(0, [&](const auto* from) HWY_ATTR { return load_part(from + depth - rest, rest); });
-  for (int64_t k = 0; k < depth - rest; k += P::kLanes) {
-    add_terms(k, [](const auto* from) HWY_ATTR { return load_widened(from); });
+  int64_t k = 0;
+  if constexpr (std::is_same_v<Stored, BFloat16> && kRows == 1) {
+    for (; k + 2 * P::kLanes <= depth; k += 2 * P::kLanes) {
+      add_terms(k, [](const auto* from) WICK_LAMBDA { return load_alternate<false>(from); });
+      add_terms(k, [](const auto* from) WICK_LAMBDA { return load_alternate<true>(from); });
+    }
   }
+  for (; k < depth - rest; k += P::kLanes) add_terms(k, [](const auto* from) HWY_ATTR { return load_widened(from); });
   const int64_t out_stride = product.sums_row_stride;
   T* out = static_cast<T*>(product.sums) + row * out_stride;
   HWY_UNROLL(8)
@@ -321,7 +377,7 @@ WICK_FN void add_band(const ThinProduct& product, int64_t k, int64_t first, int6
       HWY_UNROLL(2)
       for (int v = 0; v < kVectors; ++v) {
         const Stored* from = b + i * b_stride + column + v * P::kLanes;
-        if (v * P::kLanes * sizeof(Stored) % kCacheLine == 0) __builtin_prefetch(from + kBand * b_stride);
+        if (v * P::kLanes * sizeof(Stored) % kCacheLine == 0) __builtin_prefetch(from + kBand * b_stride, 0, 2);
         lines[i][v] = load(from);
       }
     }
@@ -365,69 +421,97 @@ void add_scaled_rows(const ThinProduct& product) {
 
 // Tiny products.
 
-template <class T>
-WICK_FN T* first_of_group(const Matrices& matrices, int64_t group) {
-  return reinterpret_cast<T*>(matrices.data) + group * matrices.group_stride;
-}
-
-// Up to four elements with any stride. Built in registers, since a vector load cannot take its value from smaller
-// stores.
-template <class Tag, class T>
-WICK_FN hn::Vec<Tag> load_few(Tag tag, const T* from, int64_t stride, int64_t count) {
-  constexpr int64_t kLanes = HWY_MAX_LANES_D(Tag);
-  if (stride == 1 && count == kLanes) return hn::LoadU(tag, from);
-  if (count == 1) return hn::Set(tag, *from);
-  if constexpr (kLanes == 2) {
-    return hn::InterleaveLower(tag, hn::Set(tag, from[0]), hn::Set(tag, from[stride]));
+template <class T, size_t kCount>
+WICK_FN hn::Vec<hn::CappedTag<T, kCount>> load_strided(const T* from, int64_t stride) {
+  const hn::CappedTag<T, kCount> tag;
+  if constexpr (kCount == 1) {
+    return hn::LoadU(tag, from);
   } else {
-    const auto lane = [&](int64_t i) HWY_ATTR { return hn::Set(tag, from[std::min(i, count - 1) * stride]); };
-    return hn::ConcatUpperLower(tag, hn::OddEven(lane(3), lane(2)), hn::OddEven(lane(1), lane(0)));
+    return hn::Combine(tag, load_strided<T, kCount / 2>(from + kCount / 2 * stride, stride),
+                       load_strided<T, kCount / 2>(from, stride));
   }
 }
 
-// A few columns of b stay in registers while the rows of a go by.
-template <class T, int kDepth>
-void multiply_tiny_of_depth(const Product& product, int64_t group, int64_t first, int64_t last) {
-  const hn::CappedTag<T, 4> tag;
-  constexpr int64_t kLanes = HWY_MAX_LANES_D(decltype(tag));
-  const Matrices a = product.a, b = product.b, result = product.result, addend = product.addend;
-  const int64_t rows = product.rows, columns = product.columns;
+// From kHalf to twice as many elements in one vector: the first kHalf and the last, which may overlap.
+template <class T, size_t kHalf>
+struct ShortRow {
+  using Tag = hn::CappedTag<T, 2 * kHalf>;
+  using HalfTag = hn::Half<Tag>;
+
+  WICK_FN hn::Vec<Tag> load(const T* from, int64_t stride) const {
+    if (HWY_LIKELY(stride == 1))
+      return hn::Combine(Tag(), hn::LoadU(HalfTag(), from + upper), hn::LoadU(HalfTag(), from));
+    return hn::Combine(Tag(), load_strided<T, kHalf>(from + upper * stride, stride),
+                       load_strided<T, kHalf>(from, stride));
+  }
+  WICK_FN void store(hn::Vec<Tag> values, T* to) const {
+    hn::StoreU(hn::LowerHalf(HalfTag(), values), HalfTag(), to);
+    hn::StoreU(hn::UpperHalf(HalfTag(), values), HalfTag(), to + upper);
+  }
+
+  int64_t upper;  // Where the second half starts.
+};
+
+// Some columns of a run of matrices.
+struct TinyRun {
+  int64_t group, first_batch, batches, first_column, columns;
+};
+
+// The columns of b stay in registers while the rows of a go by.
+template <class T, size_t kHalf, int kDepth>
+void multiply_tiny_run(const Product& product, const TinyRun& run) {
+  const ShortRow<T, kHalf> line{run.columns - static_cast<int64_t>(kHalf)};
+  const typename ShortRow<T, kHalf>::Tag tag;
+  const auto start = [&](const Matrices& of, int64_t column) WICK_LAMBDA {
+    return reinterpret_cast<T*>(of.data) + run.group * of.group_stride + run.first_batch * of.batch_stride +
+           column * of.column_stride;
+  };
+  const Matrices &a = product.a, &b = product.b, &result = product.result, &addend = product.addend;
+  const T *left = start(a, 0), *right = start(b, run.first_column);
+  const T* added = addend.data != nullptr ? start(addend, run.first_column) : nullptr;
+  T* to = start(result, run.first_column);
   const auto alpha = hn::Set(tag, product.alpha.cast<T>()), beta = hn::Set(tag, product.beta.cast<T>());
-  for (int64_t column = 0; column < columns; column += kLanes) {
-    const int64_t count = std::min(kLanes, columns - column);
-    for (int64_t batch = first; batch < last; ++batch) {
-      const auto start = [&](const Matrices& of)
-                             HWY_ATTR { return first_of_group<T>(of, group) + batch * of.batch_stride; };
-      hn::Vec<decltype(tag)> lines[kDepth];
+  const int64_t rows = product.rows, a_row_stride = a.row_stride, a_column_stride = a.column_stride,
+                out_stride = result.row_stride;
+  for (int64_t batch = 0; batch < run.batches;
+       ++batch, left += a.batch_stride, right += b.batch_stride, to += result.batch_stride) {
+    hn::Vec<decltype(tag)> lines[kDepth];
+    HWY_UNROLL(8)
+    for (int k = 0; k < kDepth; ++k) lines[k] = line.load(right + k * b.row_stride, b.column_stride);
+    const T* factors = left;
+    T* out = to;
+    for (int64_t row = 0; row < rows; ++row, factors += a_row_stride, out += out_stride) {
+      auto sum = hn::Mul(hn::Set(tag, *factors), lines[0]);
       HWY_UNROLL(8)
-      for (int k = 0; k < kDepth; ++k) {
-        lines[k] = load_few(tag, start(b) + k * b.row_stride + column * b.column_stride, b.column_stride, count);
-      }
-      const T* factors = start(a);
-      T* out = start(result) + column;
-      for (int64_t row = 0; row < rows; ++row, factors += a.row_stride, out += result.row_stride) {
-        auto sum = hn::Mul(hn::Set(tag, *factors), lines[0]);
-        HWY_UNROLL(8)
-        for (int k = 1; k < kDepth; ++k) sum = hn::MulAdd(hn::Set(tag, factors[k * a.column_stride]), lines[k], sum);
-        if (addend.data == nullptr) {
-          sum = hn::Mul(sum, alpha);
-        } else {
-          const T* added = start(addend) + row * addend.row_stride + column * addend.column_stride;
-          sum = hn::MulAdd(sum, alpha, hn::Mul(load_few(tag, added, addend.column_stride, count), beta));
-        }
-        hn::StoreN(sum, tag, out, static_cast<size_t>(count));
+      for (int k = 1; k < kDepth; ++k) sum = hn::MulAdd(hn::Set(tag, factors[k * a_column_stride]), lines[k], sum);
+      if (HWY_LIKELY(added == nullptr)) {
+        line.store(hn::Mul(sum, alpha), out);
+      } else {
+        const auto terms =
+            line.load(added + batch * addend.batch_stride + row * addend.row_stride, addend.column_stride);
+        line.store(hn::MulAdd(sum, alpha, hn::Mul(terms, beta)), out);
       }
     }
   }
 }
 
+template <class T, size_t kHalf, int... kLess>
+WICK_FN void multiply_tiny_columns(const Product& product, const TinyRun& run,
+                                   std::integer_sequence<int, kLess...> depths) {
+  if constexpr (kHalf > 1) {
+    if (run.columns <= static_cast<int64_t>(kHalf)) return multiply_tiny_columns<T, kHalf / 2>(product, run, depths);
+  }
+  static constexpr decltype(&multiply_tiny_run<T, kHalf, 1>) kByDepth[] = {multiply_tiny_run<T, kHalf, kLess + 1>...};
+  kByDepth[product.depth - 1](product, run);
+}
+
 template <class T>
 void multiply_tiny(const Product& product, int64_t group, int64_t first, int64_t last) {
-  static constexpr decltype(&multiply_tiny<T>) kByDepth[kMaxTinyDepth] = {
-      multiply_tiny_of_depth<T, 1>, multiply_tiny_of_depth<T, 2>, multiply_tiny_of_depth<T, 3>,
-      multiply_tiny_of_depth<T, 4>, multiply_tiny_of_depth<T, 5>, multiply_tiny_of_depth<T, 6>,
-      multiply_tiny_of_depth<T, 7>, multiply_tiny_of_depth<T, 8>};
-  kByDepth[product.depth - 1](product, group, first, last);
+  constexpr int64_t kWidest = std::min<int64_t>(Pack<T>::kLanes, 32 / sizeof(T));
+  for (int64_t column = 0; column < product.columns; column += kWidest) {
+    const TinyRun run{group, first, last - first, column, std::min(kWidest, product.columns - column)};
+    multiply_tiny_columns<T, kWidest / 2>(product, run, std::make_integer_sequence<int, kMaxTinyDepth>());
+  }
 }
 
 template <class T>

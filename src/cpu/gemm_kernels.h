@@ -27,13 +27,14 @@ struct Output {
 };
 
 // A product whose b is cut into panels, which lie one after another. Each is `depth` rows of panel_columns elements,
-// but the rows of the last are `last_panel_stride` apart, and readable up to a whole number of vectors.
+// but the rows of a last, narrower one are `last_panel_stride` apart, and readable up to a whole number of vectors.
 struct PanelProduct {
   int64_t rows, columns, depth;
   const void* a;
   int64_t a_row_stride, a_column_stride;
   const void* panels;
   int64_t last_panel_stride;
+  bool a_is_cached;  // If not, its rows are contiguous, and are fetched ahead.
 };
 
 // A product of few rows, whose b is read once, where it lies, and may be half or bfloat16 if the sums are float.

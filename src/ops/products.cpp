@@ -13,34 +13,30 @@ struct Blend {
   Scalar alpha = 1;
 };
 
-// A tensor as a stack of matrices: its last dimensions are taken off as the columns and the rows, where it has them.
+// A tensor as a stack of matrices.
 struct Stack {
-  [[gnu::always_inline]] Stack(const Tensor& tensor, bool has_rows, bool has_columns) : batch(array_of(tensor)) {
-    matrices.data = batch.data;
-    matrices.dtype = batch.dtype;
-    size_t dims = batch.sizes.size();
-    const auto take = [&](int64_t& size, int64_t& stride) {
-      size = batch.sizes[--dims];
-      stride = size == 1 ? 0 : batch.strides[dims];
-    };
-    if (has_columns && dims > 0) take(columns, matrices.column_stride);
-    if (has_rows && dims > 0) take(rows, matrices.row_stride);
-    batch.sizes = {batch.sizes.data(), dims};
-    batch.strides = {batch.strides.data(), dims};
-  }
-
-  void transpose() {
-    std::swap(rows, columns);
-    matrices = matrices.transposed();
-  }
-
   Array batch;
-  Matrices matrices;
   int64_t rows = 1, columns = 1;
 };
 
+// Takes off the last dimensions as the columns and the rows, where the tensor has them, and describes them in place.
+[[gnu::always_inline]] inline Stack split(const Tensor& tensor, bool has_rows, bool has_columns, Matrices& matrices) {
+  const Array whole = array_of(tensor);
+  size_t dims = whole.sizes.size();
+  int64_t rows = 1, columns = 1;
+  const auto take = [&](int64_t& size, int64_t& stride) {
+    size = whole.sizes[--dims];
+    stride = size == 1 ? 0 : whole.strides[dims];
+  };
+  matrices.data = whole.data;
+  matrices.dtype = whole.dtype;
+  if (has_columns && dims > 0) take(columns, matrices.column_stride);
+  if (has_rows && dims > 0) take(rows, matrices.row_stride);
+  return {{whole.data, whole.dtype, {whole.sizes.data(), dims}, {whole.strides.data(), dims}}, rows, columns};
+}
+
 // Runs a product over the batch dimensions of its result, a, b and addend, if there is one.
-void multiply_stacks(Device device, Product product, ArrayRef<Array> batches) {
+void multiply_stacks(Device device, Product& product, ArrayRef<Array> batches) {
   LoopPlan plan(batches[0].sizes, batches, LoopPlan::Order::by_index);
   Matrices* const operands[] = {&product.result, &product.a, &product.b, &product.addend};
   const auto stride = [&](int dim, int k) { return plan.stride_bytes[dim][k] / product.result.itemsize(); };
@@ -101,9 +97,13 @@ Tensor multiply(const Tensor& left, const Tensor& right, const Blend& blend = {}
                   right.scalar_type(), "; convert one of them");
   WICK_CHECK_WITH(TypeError, dtype != kBool, "cannot multiply matrices of dtype ", dtype);
   const bool has_rows = left.dim() > 1, has_columns = right.dim() > 1;
-  const Stack a(left, has_rows, true);
-  Stack b(right, true, has_columns);
-  if (transposes_right && has_columns) b.transpose();
+  Product product;
+  const Stack a = split(left, has_rows, true, product.a);
+  Stack b = split(right, true, has_columns, product.b);
+  if (transposes_right && has_columns) {
+    std::swap(b.rows, b.columns);
+    std::swap(product.b.row_stride, product.b.column_stride);
+  }
   WICK_CHECK(a.columns == b.rows, "cannot multiply sizes ", left.sizes(), " and ", right.sizes(),
              transposes_right ? " transposed" : "", ", as ", a.columns, " and ", b.rows, " differ");
 
@@ -120,12 +120,14 @@ Tensor multiply(const Tensor& left, const Tensor& right, const Blend& blend = {}
     return result;
   }
 
-  const Stack out(result, has_rows, has_columns);
-  Product product{a.rows,     b.columns,  a.columns, 1,           1,         out.matrices,
-                  a.matrices, b.matrices, {},        blend.alpha, blend.beta};
+  product.rows = a.rows;
+  product.columns = b.columns;
+  product.depth = a.columns;
+  product.alpha = blend.alpha;
+  product.beta = blend.beta;
+  const Stack out = split(result, has_rows, has_columns, product.result);
   const bool adds = blend.addend != nullptr && !blend.beta.equal(0);
-  const Stack addend(adds ? *blend.addend : result, has_rows, has_columns);
-  if (adds) product.addend = addend.matrices;
+  const Stack addend = adds ? split(*blend.addend, has_rows, has_columns, product.addend) : out;
   if (out.batch.dim() == 0) {
     static_cast<void>(device), cpu::gemm(product);
   } else {
