@@ -7,6 +7,7 @@
 #include <wick/base/parallel.h>
 
 #include <algorithm>
+#include <bit>
 #include <numeric>
 #include <tuple>
 
@@ -20,14 +21,10 @@ namespace wick::cpu {
 namespace {
 
 constexpr int64_t kMaxTinyElements = 144;
-constexpr int64_t kMaxThinRows = 12;
 constexpr int64_t kThinDepth = 4096;          // Of the part of a that is staged at once.
 constexpr int64_t kThinSumsBytes = 16 << 10;  // The sums of a few rows stay in the first-level cache.
 constexpr int64_t kStagedRows = 24;           // Of a; a whole number of tiles of any shape.
 constexpr int64_t kMaxPanelDepth = 1024;
-// A product with a small result and a long depth is summed in slices, for the threads' sake and for accuracy.
-constexpr int64_t kSliceDepth = 8192;
-constexpr int64_t kMaxSlicedElements = 4096;
 
 // Costs are in cycles, roughly. Less than this is not worth another thread.
 constexpr double kLeastCostPerThread = 4000;
@@ -93,7 +90,8 @@ class Multiplication {
 
   void run() {
     if (sources_.a.write != nullptr || sources_.b.write != nullptr) return by_panels();
-    if (p_.depth >= 2 * kSliceDepth && p_.rows * p_.columns <= kMaxSlicedElements) return by_slices();
+    if (p_.columns < p_.rows) p_ = p_.transposed();
+    if (const int64_t slices = depth_slices(); slices > 1) return by_slices(slices);
     run_unsliced();
   }
 
@@ -101,7 +99,6 @@ class Multiplication {
   using ThinKernel = void (*)(const ThinProduct&);
 
   void run_unsliced() {
-    if (p_.columns < p_.rows) p_ = p_.transposed();
     if (thin_kernel() != nullptr) return by_streaming();
     if (const Product other = p_.transposed(); cost_by_panels(other) < cost_by_panels(p_)) p_ = other;
     by_panels();
@@ -114,6 +111,18 @@ class Multiplication {
     const int64_t most_dots = p_.depth < 32 * lanes ? 4 : std::min(kMaxThinRows, kernels_.panel_columns * 3 / 4);
     if (p_.b.row_stride == 1 && p_.depth >= 2 * lanes && p_.rows <= most_dots) return kernels_.add_dots;
     return p_.b.column_stride == 1 && p_.columns >= 2 * lanes && p_.rows <= 8 ? kernels_.add_scaled_rows : nullptr;
+  }
+
+  // Some products are better summed in slices of the depth, which threads can share, than cut by rows and columns.
+  int64_t depth_slices() const {
+    const int64_t elements = p_.rows * p_.columns;
+    if (p_.depth < 768 || elements * itemsize_ > kStagedResultBytes) return 1;
+    // Whole rows of a large b stream from memory much faster than parts of rows.
+    if (matrices() == 1 && p_.depth * p_.columns >= 1 << 17 && p_.b.row_stride != 1 && thin_kernel() != nullptr) {
+      return static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(p_.depth / 384)));
+    }
+    // A small result leaves little else to share, and long sums would lose accuracy.
+    return elements <= 4096 ? p_.depth / 8192 : 1;
   }
 
   bool is_usable(const Matrices& matrices) const { return matrices.dtype == compute_ && matrices.column_stride == 1; }
@@ -193,21 +202,21 @@ class Multiplication {
     deliver(p, rows, columns, staging);
   }
 
-  void by_slices() const {
-    const int64_t slices = p_.depth / kSliceDepth, elements = p_.rows * p_.columns;
-    const Cut depth{p_.depth, 64, slices};
+  void by_slices(int64_t whole_slices) const {
+    const int64_t depth = p_.depth / whole_slices, rest = p_.depth % whole_slices, elements = p_.rows * p_.columns;
+    const int64_t slices = whole_slices + (rest > 0 ? 1 : 0);
     const Scratch<std::byte> memory(slices * elements * itemsize_);
-    const Matrices sums = buffer(memory.data(), p_.columns);
+    const Matrices sums{memory.data(), compute_, p_.columns, 1, elements};
     for (int64_t i = 0; i < matrices(); ++i) {
       const Product p = p_.matrix(i / p_.groups, i % p_.groups);
-      parallel_for(0, slices, threads_ == 1 ? slices : 1, [&](int64_t first, int64_t last) {
-        for (int64_t slice = first; slice < last; ++slice) {
-          const auto [k, count] = depth[slice];
-          Multiplication part(
-              {p.rows, p.columns, count, 1, 1, sums.moved(slice * elements), p.a.at(0, k), p.b.at(k, 0)}, {}, 1);
-          part.run_unsliced();
-        }
-      });
+      Product parts{p.rows, p.columns, depth, whole_slices, 1, sums, p.a, p.b};
+      parts.a.batch_stride = depth * p.a.column_stride;
+      parts.b.batch_stride = depth * p.b.row_stride;
+      Multiplication(parts, {}, threads_).run_unsliced();
+      if (rest > 0) {
+        parts.depth = rest;
+        Multiplication(parts.matrix(whole_slices, 0), {}, 1).run_unsliced();
+      }
       for (int64_t left = slices; left > 1; left -= left / 2) {
         Output front{sums.data};
         front.accumulate();

@@ -256,7 +256,8 @@ void multiply_panels(const PanelProduct& product, const Output& output) {
 template <class T>
 void pack_rows(void* panels, const Matrices& b, int64_t depth, int64_t panel_count) {
   visit_stored<T>(b.dtype, [&]<class Stored>() HWY_ATTR {
-    constexpr int64_t kBand = 8;  // Rows read side by side, which is as many as the processor fetches ahead well.
+    // Rows read side by side. They and those fetched ahead may all fall in one set of the cache.
+    constexpr int64_t kBand = 4;
     const int64_t stride = b.row_stride;
     for (int64_t first = 0; first < depth; first += kBand) {
       const int64_t band = std::min(kBand, depth - first);
@@ -360,62 +361,62 @@ void add_dots(const ThinProduct& product) {
   });
 }
 
-// Adds to each row of sums its share of kBand rows of b, from column `first` to `last`, kVectors at a time.
+// Adds to each row of sums its share of kBand rows of b, `spacing` apart from row `k` on, kVectors at a time.
 template <class Stored, int kBand, int kVectors, class Load>
-WICK_FN void add_band(const ThinProduct& product, int64_t k, int64_t first, int64_t last, Load load) {
+WICK_FN void add_band(const ThinProduct& product, int64_t k, int64_t spacing, int64_t first, int64_t last, Load load) {
   using T = opmath_type<Stored>;
   using P = Pack<T>;
-  const int64_t rows = product.rows, a_stride = product.a_row_stride, b_stride = product.b.row_stride;
-  const int64_t out_stride = product.sums_row_stride;
-  const Stored* b = reinterpret_cast<const Stored*>(product.b.data) + k * b_stride;
-  const T* first_a = static_cast<const T*>(product.a) + k;
-  T* first_out = static_cast<T*>(product.sums);
-  for (int64_t column = first; column < last; column += kVectors * P::kLanes) {
-    P lines[kBand][kVectors];
-    HWY_UNROLL(8)
-    for (int i = 0; i < kBand; ++i) {
-      HWY_UNROLL(2)
-      for (int v = 0; v < kVectors; ++v) {
-        const Stored* from = b + i * b_stride + column + v * P::kLanes;
-        if (v * P::kLanes * sizeof(Stored) % kCacheLine == 0) __builtin_prefetch(from + kBand * b_stride, 0, 2);
-        lines[i][v] = load(from);
-      }
-    }
-    const T* a = first_a;
-    T* out = first_out + column;
-    for (int64_t row = 0; row < rows; ++row, a += a_stride, out += out_stride) {
-      P sums[kVectors];
-      HWY_UNROLL(8)
-      for (int i = 0; i < kBand; ++i) {
-        const P factor = a[i];
-        HWY_UNROLL(2)
-        for (int v = 0; v < kVectors; ++v) sums[v] = i == 0 ? factor * lines[i][v] : fma(factor, lines[i][v], sums[v]);
-      }
-      HWY_UNROLL(2)
-      for (int v = 0; v < kVectors; ++v) (P::load(out + v * P::kLanes) + sums[v]).store(out + v * P::kLanes);
-    }
+  const int64_t rows = product.rows, out_stride = product.sums_row_stride;
+  const Stored* b[kBand];
+  T factors[kMaxThinRows][kBand];
+  for (int i = 0; i < kBand; ++i, k += spacing) {
+    b[i] = reinterpret_cast<const Stored*>(product.b.data) + k * product.b.row_stride;
+    for (int64_t row = 0; row < rows; ++row)
+      factors[row][i] = static_cast<const T*>(product.a)[row * product.a_row_stride + k];
   }
+  T* const out = static_cast<T*>(product.sums);
+  const auto sweep = [&](int64_t row_count) WICK_LAMBDA {
+    for (int64_t column = first; column < last; column += kVectors * P::kLanes) {
+      P lines[kBand][kVectors], sums[kVectors];
+      for_each_in_tile<kBand, kVectors>([&](int i, int v)
+                                            WICK_LAMBDA { lines[i][v] = load(b[i] + column + v * P::kLanes); });
+      for (int64_t row = 0; row < row_count; ++row) {
+        for_each_in_tile<kBand, kVectors>([&](int i, int v) WICK_LAMBDA {
+          const P factor = factors[row][i];
+          sums[v] = i == 0 ? factor * lines[i][v] : fma(factor, lines[i][v], sums[v]);
+        });
+        for_each_in_tile<1, kVectors>([&](int, int v) WICK_LAMBDA {
+          T* to = out + row * out_stride + column + v * P::kLanes;
+          (P::load(to) + sums[v]).store(to);
+        });
+      }
+    }
+  };
+  if (kVectors > 1 && rows == 1) return sweep(1);  // Here the factors stay in registers.
+  sweep(rows);
 }
 
 template <class Stored, int kBand>
-void add_whole_band(const ThinProduct& product, int64_t k) {
+void add_whole_band(const ThinProduct& product, int64_t k, int64_t spacing) {
   constexpr int64_t kLanes = Pack<opmath_type<Stored>>::kLanes;
   const int64_t columns = product.columns, paired = columns & -(2 * kLanes);
-  add_band<Stored, kBand, 2>(product, k, 0, paired, [](const Stored* from) HWY_ATTR { return load_widened(from); });
+  add_band<Stored, kBand, 2>(product, k, spacing, 0, paired,
+                             [](const Stored* from) HWY_ATTR { return load_widened(from); });
   for (int64_t column = paired; column < columns; column += kLanes) {
-    add_band<Stored, kBand, 1>(product, k, column, column + 1, [&](const Stored* from) HWY_ATTR {
+    add_band<Stored, kBand, 1>(product, k, spacing, column, column + 1, [&](const Stored* from) HWY_ATTR {
       return load_part(from, std::min(kLanes, columns - column));
     });
   }
 }
 
+// The rows of a band lie far apart, for the same reason as the columns of a tile of dot products.
 template <class T>
 void add_scaled_rows(const ThinProduct& product) {
   visit_stored<T>(product.b.dtype, [&]<class Stored>() HWY_ATTR {
     constexpr int kBand = 6;
-    int64_t k = 0;
-    for (; k + kBand <= product.depth; k += kBand) add_whole_band<Stored, kBand>(product, k);
-    for (; k < product.depth; ++k) add_whole_band<Stored, 1>(product, k);
+    const int64_t spacing = product.depth / kBand;
+    for (int64_t k = 0; k < spacing; ++k) add_whole_band<Stored, kBand>(product, k, spacing);
+    for (int64_t k = kBand * spacing; k < product.depth; ++k) add_whole_band<Stored, 1>(product, k, 0);
   });
 }
 

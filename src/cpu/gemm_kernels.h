@@ -48,6 +48,7 @@ struct ThinProduct {
 };
 
 inline constexpr int64_t kTileRows = 6;  // The rows of a that meet a panel at once.
+inline constexpr int64_t kMaxThinRows = 12;
 inline constexpr int64_t kMaxTinyDepth = 8;
 
 struct GemmKernels {

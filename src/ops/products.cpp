@@ -13,27 +13,32 @@ struct Blend {
   Scalar alpha = 1;
 };
 
-// A tensor as a stack of matrices.
+// A tensor as a stack of matrices: its last dimensions are taken off as the columns and the rows, where it has them.
 struct Stack {
-  Array batch;
-  int64_t rows = 1, columns = 1;
-};
+  [[gnu::always_inline]] Stack(const Tensor& tensor, bool has_rows, bool has_columns)
+      : whole(array_of(tensor)), batch_dims(whole.sizes.size()) {
+    const auto take = [&](int64_t& size, int64_t& stride) {
+      size = whole.sizes[--batch_dims];
+      stride = size == 1 ? 0 : whole.strides[batch_dims];
+    };
+    if (has_columns && batch_dims > 0) take(columns, column_stride);
+    if (has_rows && batch_dims > 0) take(rows, row_stride);
+  }
 
-// Takes off the last dimensions as the columns and the rows, where the tensor has them, and describes them in place.
-[[gnu::always_inline]] inline Stack split(const Tensor& tensor, bool has_rows, bool has_columns, Matrices& matrices) {
-  const Array whole = array_of(tensor);
-  size_t dims = whole.sizes.size();
-  int64_t rows = 1, columns = 1;
-  const auto take = [&](int64_t& size, int64_t& stride) {
-    size = whole.sizes[--dims];
-    stride = size == 1 ? 0 : whole.strides[dims];
-  };
-  matrices.data = whole.data;
-  matrices.dtype = whole.dtype;
-  if (has_columns && dims > 0) take(columns, matrices.column_stride);
-  if (has_rows && dims > 0) take(rows, matrices.row_stride);
-  return {{whole.data, whole.dtype, {whole.sizes.data(), dims}, {whole.strides.data(), dims}}, rows, columns};
-}
+  void transpose() {
+    std::swap(rows, columns);
+    std::swap(row_stride, column_stride);
+  }
+
+  Array batch() const {
+    return {whole.data, whole.dtype, {whole.sizes.data(), batch_dims}, {whole.strides.data(), batch_dims}};
+  }
+  Matrices matrices() const { return {whole.data, whole.dtype, row_stride, column_stride, 0, 0}; }
+
+  Array whole;
+  size_t batch_dims;
+  int64_t rows = 1, columns = 1, row_stride = 0, column_stride = 0;
+};
 
 // Runs a product over the batch dimensions of its result, a, b and addend, if there is one.
 void multiply_stacks(Device device, Product& product, ArrayRef<Array> batches) {
@@ -97,18 +102,14 @@ Tensor multiply(const Tensor& left, const Tensor& right, const Blend& blend = {}
                   right.scalar_type(), "; convert one of them");
   WICK_CHECK_WITH(TypeError, dtype != kBool, "cannot multiply matrices of dtype ", dtype);
   const bool has_rows = left.dim() > 1, has_columns = right.dim() > 1;
-  Product product;
-  const Stack a = split(left, has_rows, true, product.a);
-  Stack b = split(right, true, has_columns, product.b);
-  if (transposes_right && has_columns) {
-    std::swap(b.rows, b.columns);
-    std::swap(product.b.row_stride, product.b.column_stride);
-  }
+  const Stack a(left, has_rows, true);
+  Stack b(right, true, has_columns);
+  if (transposes_right && has_columns) b.transpose();
   WICK_CHECK(a.columns == b.rows, "cannot multiply sizes ", left.sizes(), " and ", right.sizes(),
              transposes_right ? " transposed" : "", ", as ", a.columns, " and ", b.rows, " differ");
 
-  DimVector sizes(a.batch.sizes);
-  if (b.batch.dim() > 0) broadcast_into(sizes, b.batch.sizes);
+  DimVector sizes(a.batch().sizes);
+  if (b.batch_dims > 0) broadcast_into(sizes, b.batch().sizes);
   if (has_rows) sizes.push_back(a.rows);
   if (has_columns) sizes.push_back(b.columns);
   if (blend.addend != nullptr) check_blend(blend, sizes, dtype);
@@ -120,18 +121,15 @@ Tensor multiply(const Tensor& left, const Tensor& right, const Blend& blend = {}
     return result;
   }
 
-  product.rows = a.rows;
-  product.columns = b.columns;
-  product.depth = a.columns;
-  product.alpha = blend.alpha;
-  product.beta = blend.beta;
-  const Stack out = split(result, has_rows, has_columns, product.result);
   const bool adds = blend.addend != nullptr && !blend.beta.equal(0);
-  const Stack addend = adds ? split(*blend.addend, has_rows, has_columns, product.addend) : out;
-  if (out.batch.dim() == 0) {
+  const Stack out(result, has_rows, has_columns), addend(adds ? *blend.addend : result, has_rows, has_columns);
+  Product product{a.rows,       b.columns,    a.columns,         1,           1,         out.matrices(),
+                  a.matrices(), b.matrices(), addend.matrices(), blend.alpha, blend.beta};
+  if (!adds) product.addend.data = nullptr;
+  if (out.batch_dims == 0) {
     static_cast<void>(device), cpu::gemm(product);
   } else {
-    const Array batches[] = {out.batch, a.batch, b.batch, addend.batch};
+    const Array batches[] = {out.batch(), a.batch(), b.batch(), addend.batch()};
     multiply_stacks(device, product, ArrayRef<Array>(batches, adds ? 4 : 3));
   }
   return result;

@@ -96,8 +96,8 @@ TEST(Products, SmallShapesOfEveryDtype) {
 
 TEST(Products, ShapesThatNeedSeveralBlocks) {
   Dice dice(2);
-  const Shape shapes[] = {{1, 4200, 37}, {3, 33, 3300}, {1700, 40, 5}, {8, 1100, 50}, {30, 410, 190},
-                          {4200, 3, 20}, {20, 9, 2100}, {1, 30011, 1}, {3, 17000, 2}, {13, 1300, 14}};
+  const Shape shapes[] = {{1, 4200, 37}, {3, 33, 3300}, {1700, 40, 5}, {8, 1100, 50},  {30, 410, 190}, {4200, 3, 20},
+                          {20, 9, 2100}, {1, 30011, 1}, {3, 17000, 2}, {13, 1300, 14}, {2, 803, 170}};
   for (const ScalarType dtype : {kFloat, kFloat, kDouble, kBFloat16}) {
     for (const Shape shape : shapes) expect_addmm(dice, shape, dtype);
   }
@@ -109,7 +109,7 @@ TEST(Products, ShapesThatNeedSeveralBlocks) {
 TEST(Products, ThreadsChangeNoBit) {
   Dice dice(3);
   for (const auto [rows, depth, columns] :
-       {Shape{1, 700, 333}, Shape{7, 300, 411}, Shape{97, 500, 130}, Shape{1, 70000, 1}}) {
+       {Shape{1, 801, 333}, Shape{7, 300, 411}, Shape{97, 500, 130}, Shape{1, 70000, 1}}) {
     for (const ScalarType dtype : {kFloat, kHalf}) {
       const Tensor a = dice.tensor({rows, depth}, dtype, -1, 1), b = dice.tensor({depth, columns}, dtype, -1, 1);
       for (const Tensor& right : {b, b.t().contiguous().t()}) {
