@@ -1,4 +1,6 @@
 // Products of matrices and vectors. All are matmul with an addend; they differ in what they accept.
+#include <algorithm>
+
 #include "cpu/gemm.h"
 #include "iter/loop_plan.h"
 #include "ops/support.h"
@@ -108,10 +110,15 @@ Tensor multiply(const Tensor& left, const Tensor& right, const Blend& blend = {}
   WICK_CHECK(a.columns == b.rows, "cannot multiply sizes ", left.sizes(), " and ", right.sizes(),
              transposes_right ? " transposed" : "", ", as ", a.columns, " and ", b.rows, " differ");
 
-  DimVector sizes(a.batch().sizes);
-  if (b.batch_dims > 0) broadcast_into(sizes, b.batch().sizes);
-  if (has_rows) sizes.push_back(a.rows);
-  if (has_columns) sizes.push_back(b.columns);
+  int64_t dims[kMaxDim], *end = dims;
+  if (a.batch_dims + b.batch_dims > 0) {
+    DimVector batch(a.batch().sizes);
+    broadcast_into(batch, b.batch().sizes);
+    end = std::copy(batch.begin(), batch.end(), dims);
+  }
+  if (has_rows) *end++ = a.rows;
+  if (has_columns) *end++ = b.columns;
+  const IntArrayRef sizes(dims, end);
   if (blend.addend != nullptr) check_blend(blend, sizes, dtype);
   const Device device = left.device();
   Tensor result = new_tensor(sizes, dtype, device);
