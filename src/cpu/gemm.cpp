@@ -13,6 +13,7 @@
 
 #include "base/arithmetic.h"
 #include "core/host_memory.h"
+#include "cpu/copy.h"
 #include "cpu/dispatch.h"
 #include "cpu/gemm_kernels.h"
 #include "cpu/tile.h"
@@ -21,7 +22,8 @@ namespace wick::cpu {
 namespace {
 
 constexpr int64_t kMaxTinyElements = 144;
-constexpr int64_t kThinDepth = 4096;          // Of the part of a that is staged at once.
+constexpr int64_t kTinyRun = 64;      // So many tiny matrices stay in the cache while the kernel passes over them.
+constexpr int64_t kThinDepth = 4096;  // Of the part of a that is staged at once.
 constexpr int64_t kThinSumsBytes = 16 << 10;  // The sums of a few rows stay in the first-level cache.
 constexpr int64_t kStagedRows = 24;           // Of a; a whole number of tiles of any shape.
 constexpr int64_t kMaxPanelDepth = 1024;
@@ -397,23 +399,44 @@ void multiply_complex(const Product& p, int64_t threads) {
 }
 
 bool is_tiny(const Product& p) {
-  const ScalarType dtype = p.result.dtype;
-  return p.depth <= kMaxTinyDepth && p.rows * p.columns <= kMaxTinyElements && (dtype == kFloat || dtype == kDouble) &&
-         p.a.dtype == dtype && p.b.dtype == dtype && (p.addend.data == nullptr || p.addend.dtype == dtype) &&
+  return p.depth <= kMaxTinyDepth && p.rows * p.columns <= kMaxTinyElements && isFloatingType(p.result.dtype) &&
          (p.result.column_stride == 1 || p.columns == 1);
 }
 
+bool has_16_bit_operand(const Product& p) {
+  return isReducedFloatingType(p.result.dtype) || isReducedFloatingType(p.a.dtype) ||
+         isReducedFloatingType(p.b.dtype) || (p.addend.data != nullptr && isReducedFloatingType(p.addend.dtype));
+}
+
+// Multiplies float copies of a run of matrices, which starts at the product's first.
+void multiply_tiny_widened(Product p, int64_t run) {
+  static_assert(kTinyRun * kMaxTinyElements * kMaxTinyDepth * sizeof(float) <= kStagedABytes);
+  const auto widen = [&](Matrices& of, std::byte* buffer, int64_t rows, int64_t columns) {
+    const Matrices wide{buffer, kFloat, columns, 1, rows * columns};
+    LoopPlan plan = plan_copy(wide, std::exchange(of, wide), {1, run, rows, columns});
+    copy(plan);
+  };
+  Workspace& workspace = Workspace::of_this_thread();
+  widen(p.a, workspace.a, p.rows, p.depth);
+  widen(p.b, workspace.panels, p.depth, p.columns);
+  if (p.addend.data != nullptr) widen(p.addend, workspace.result, p.rows, p.columns);
+  const Matrices result = std::exchange(p.result, {workspace.result, kFloat, p.columns, 1, p.rows * p.columns});
+  gemm_kernels(kFloat).multiply_tiny(p, 0, 0, run);
+  LoopPlan plan = plan_copy(result, p.result, {1, run, p.rows, p.columns});
+  copy(plan);
+}
+
 void multiply_tiny(const Product& p, bool serial) {
-  const auto kernel = gemm_kernels(p.result.dtype).multiply_tiny;
+  const bool widens = has_16_bit_operand(p);
+  const auto kernel = gemm_kernels(toOpMathType(p.result.dtype)).multiply_tiny;
   const int64_t count = p.batches * p.groups;
-  if (count == 1) return kernel(p, 0, 0, 1);
+  if (count == 1 && !widens) return kernel(p, 0, 0, 1);
   const int64_t grain = serial ? count : 16384 / (p.rows * p.columns * p.depth + 16);
   parallel_for(0, count, grain, [&](int64_t first, int64_t last) {
-    constexpr int64_t kRun = 64;  // The kernel passes over a run once for each vector of columns.
-    while (first < last) {
-      const int64_t batch = first % p.batches, run = std::min({kRun, last - first, p.batches - batch});
-      kernel(p, first / p.batches, batch, batch + run);
-      first += run;
+    for (int64_t run = 0; first < last; first += run) {
+      const int64_t batch = first % p.batches, group = first / p.batches;
+      run = std::min({kTinyRun, last - first, p.batches - batch});
+      widens ? multiply_tiny_widened(p.matrix(batch, group), run) : kernel(p, group, batch, batch + run);
     }
   });
 }

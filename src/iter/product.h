@@ -6,6 +6,8 @@
 
 #include <cstddef>
 
+#include "iter/loop_plan.h"
+
 namespace wick {
 
 // A grid of equally shaped matrices. Strides count elements, and 0 repeats.
@@ -29,6 +31,13 @@ struct Matrices {
     return result;
   }
 };
+
+// For a back end's `copy`. The sizes are the groups, batches, rows and columns.
+inline LoopPlan plan_copy(const Matrices& to, const Matrices& from, IntArrayRef sizes) {
+  const int64_t to_strides[] = {to.group_stride, to.batch_stride, to.row_stride, to.column_stride};
+  const int64_t from_strides[] = {from.group_stride, from.batch_stride, from.row_stride, from.column_stride};
+  return {sizes, {{to.data, to.dtype, sizes, to_strides}, {from.data, from.dtype, sizes, from_strides}}};
+}
 
 // result = alpha * a * b + beta * addend, for each of `groups` matrices in each of `batches`.
 // All four have one dtype, but the CPU lets float, half and bfloat16 mix, as it computes them all in float.

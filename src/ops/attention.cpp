@@ -1,6 +1,7 @@
 // Scaled dot-product attention: its checks, and bringing any rank to batches of heads.
 #include "cpu/attention.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "ops/support.h"
@@ -79,6 +80,30 @@ void stack_sharing_heads(Attention& attention) {
   attention.queries = std::exchange(attention.heads_per_key, 1);
 }
 
+// Composed from other ops, for so many queries at a time that their weights take a bounded amount of memory.
+void attend_with_dropout(const Tensor& result, const Tensor& query, const Tensor& key, const Tensor& value,
+                         OptionalTensor mask, double dropout_p, bool causal, double scale) {
+  constexpr int64_t kMaxWeights = 1 << 24;
+  constexpr double kHidden = -std::numeric_limits<double>::infinity();
+  const ScalarType compute = toOpMathType(query.scalar_type());
+  const IntArrayRef leading(result.sizes().begin(), result.sizes().end() - 2);
+  const int64_t queries = query.size(-2), keys = key.size(-2);
+  const int64_t step = std::max<int64_t>(kMaxWeights / keys / multiply_integers(leading), 1);
+  const Tensor scaled = (query.to(compute) * scale).expand(with_matrix(leading, queries, query.size(-1)));
+  const Tensor transposed_key = key.to(compute).mT(), wide_value = value.to(compute);
+  for (int64_t first = 0; first < queries; first += step) {
+    const int64_t count = std::min(step, queries - first);
+    const Tensor scores = scaled.narrow(-2, first, count).matmul(transposed_key);
+    if (mask) {
+      const Tensor part = mask->expand(with_matrix(leading, queries, keys)).narrow(-2, first, count);
+      part.dtype() == kBool ? scores.masked_fill_(part.logical_not(), kHidden) : scores.add_(part);
+    }
+    if (causal) scores.masked_fill_(wick::ones({count, keys}, query.options().dtype(kBool)).triu(first + 1), kHidden);
+    const Tensor weights = scores.softmax(-1).masked_fill_(scores.amax(-1, true) == kHidden, 0);
+    result.narrow(-2, first, count).copy_(wick::dropout(weights, dropout_p, true).matmul(wide_value));
+  }
+}
+
 }  // namespace
 
 Tensor scaled_dot_product_attention(const Tensor& query, const Tensor& key, const Tensor& value,
@@ -90,7 +115,7 @@ Tensor scaled_dot_product_attention(const Tensor& query, const Tensor& key, cons
                   value.scalar_type());
   WICK_CHECK_WITH(ValueError, dropout_p >= 0 && dropout_p <= 1, "the dropout probability must be from 0 to 1, got ",
                   dropout_p);
-  WICK_CHECK_WITH(NotImplementedError, dropout_p == 0, "has no dropout yet");
+
   const DimVector leading = checked_leading_sizes(query, key, value, enable_gqa);
   const int64_t queries = query.size(-2), keys = key.size(-2), depth = query.size(-1);
   if (attn_mask) {
@@ -115,6 +140,13 @@ Tensor scaled_dot_product_attention(const Tensor& query, const Tensor& key, cons
                                              attn_mask, dropout_p, is_causal, scale, false);
   }
 
+  const double factor = scale.value_or(1 / std::sqrt(static_cast<double>(depth)));
+  if (dropout_p > 0) {
+    attend_with_dropout(result, query, with_heads_repeated(key, heads), with_heads_repeated(value, heads), attn_mask,
+                        dropout_p, is_causal, factor);
+    return result;
+  }
+
   const IntArrayRef batch(leading.data(), leading.empty() ? 0 : leading.size() - 1);
   const Tensor out = with_one_batch_dim(result, batch), q = with_one_batch_dim(query, batch);
   const Tensor k = with_one_batch_dim(key, batch), v = with_one_batch_dim(value, batch);
@@ -131,7 +163,7 @@ Tensor scaled_dot_product_attention(const Tensor& query, const Tensor& key, cons
                       .key = matrices_of(k),
                       .value = matrices_of(v),
                       .mask = attn_mask ? matrices_of(mask) : Matrices(),
-                      .scale = scale.value_or(1 / std::sqrt(static_cast<double>(depth))),
+                      .scale = factor,
                       .causal = is_causal};
   stack_sharing_heads(attention);
   cpu::attention(attention);

@@ -17,8 +17,8 @@ struct Blend {
 
 // A tensor as a stack of matrices: its last dimensions are taken off as the columns and the rows, where it has them.
 struct Stack {
-  [[gnu::always_inline]] Stack(const Tensor& tensor, bool has_rows, bool has_columns)
-      : whole(array_of(tensor)), batch_dims(whole.sizes.size()) {
+  [[gnu::always_inline]] Stack(const Tensor& tensor, int64_t dims, bool has_rows, bool has_columns)
+      : whole(array_of(tensor)), batch_dims(static_cast<size_t>(dims)) {
     const auto take = [&](int64_t& size, int64_t& stride) {
       size = whole.sizes[--batch_dims];
       stride = size == 1 ? 0 : whole.strides[batch_dims];
@@ -98,14 +98,16 @@ void fill_with_addend(const Tensor& result, const Blend& blend) {
 }
 
 // Neither factor is a scalar. A vector is a row on the left and a column on the right, and leaves no dimension.
-Tensor multiply(const Tensor& left, const Tensor& right, const Blend& blend = {}, bool transposes_right = false) {
+// It is inlined so that mm has a copy of its own, in which most of this folds away.
+[[gnu::always_inline]] inline Tensor multiply_ranks(const Tensor& left, int64_t left_dims, const Tensor& right,
+                                                    int64_t right_dims, const Blend& blend, bool transposes_right) {
   const ScalarType dtype = left.scalar_type();
   WICK_CHECK_WITH(TypeError, dtype == right.scalar_type(), "cannot multiply tensors of dtypes ", dtype, " and ",
                   right.scalar_type(), "; convert one of them");
   WICK_CHECK_WITH(TypeError, dtype != kBool, "cannot multiply matrices of dtype ", dtype);
-  const bool has_rows = left.dim() > 1, has_columns = right.dim() > 1;
-  const Stack a(left, has_rows, true);
-  Stack b(right, true, has_columns);
+  const bool has_rows = left_dims > 1, has_columns = right_dims > 1;
+  const Stack a(left, left_dims, has_rows, true);
+  Stack b(right, right_dims, true, has_columns);
   if (transposes_right && has_columns) b.transpose();
   WICK_CHECK(a.columns == b.rows, "cannot multiply sizes ", left.sizes(), " and ", right.sizes(),
              transposes_right ? " transposed" : "", ", as ", a.columns, " and ", b.rows, " differ");
@@ -129,7 +131,9 @@ Tensor multiply(const Tensor& left, const Tensor& right, const Blend& blend = {}
   }
 
   const bool adds = blend.addend != nullptr && !blend.beta.equal(0);
-  const Stack out(result, has_rows, has_columns), addend(adds ? *blend.addend : result, has_rows, has_columns);
+  const Tensor& added = adds ? *blend.addend : result;
+  const Stack out(result, end - dims, has_rows, has_columns),
+      addend(added, adds ? added.dim() : 0, has_rows, has_columns);
   Product product{a.rows,       b.columns,    a.columns,         1,           1,         out.matrices(),
                   a.matrices(), b.matrices(), addend.matrices(), blend.alpha, blend.beta};
   if (!adds) product.addend.data = nullptr;
@@ -140,6 +144,10 @@ Tensor multiply(const Tensor& left, const Tensor& right, const Blend& blend = {}
     multiply_stacks(device, product, ArrayRef<Array>(batches, adds ? 4 : 3));
   }
   return result;
+}
+
+Tensor multiply(const Tensor& left, const Tensor& right, const Blend& blend = {}, bool transposes_right = false) {
+  return multiply_ranks(left, left.dim(), right, right.dim(), blend, transposes_right);
 }
 
 // Short matrices that share a wide right factor are worth a copy that makes them one, as that is then read only once.
@@ -168,7 +176,7 @@ void check_batches(const Tensor& left, const Tensor& right) {
 
 Tensor mm(const Tensor& self, const Tensor& mat2) {
   check_dims(self, 2, mat2, 2);
-  return multiply(self, mat2);
+  return multiply_ranks(self, 2, mat2, 2, {}, false);
 }
 
 Tensor addmm(const Tensor& self, const Tensor& mat1, const Tensor& mat2, const Scalar& beta, const Scalar& alpha) {

@@ -112,6 +112,20 @@ TEST(Attention, KeepsHeadsSideBySide) {
   EXPECT_CLOSE(result, reference(heads, heads, heads, {}, false, 1 / std::sqrt(8)), 1e-5, 1e-5);
 }
 
+TEST(Attention, DropoutZeroesSomeWeightsAndScalesTheRest) {
+  Dice dice(5);
+  const Tensor query = dice.tensor({2, 4, 30, 8}), key = dice.tensor({2, 2, 30, 8}), mask = dice.tensor({30, 30}) > -2;
+  mask[3].fill_(false);
+  const auto weights = [&](double dropout) {
+    return scaled_dot_product_attention(query, key, eye(30), mask, dropout, true, 0.1, true);
+  };
+  manual_seed(1);
+  const Tensor whole = weights(0), dropped = weights(0.25);
+  EXPECT_CLOSE(dropped, whole.masked_fill(dropped == 0, 0) / 0.75, 1e-5, 1e-7);
+  EXPECT_NEAR((dropped != 0).sum().item<double>() / (whole != 0).sum().item<double>(), 0.75, 0.04);
+  EXPECT_SAME(weights(1), zeros_like(whole));
+}
+
 TEST(Attention, ExtremeScores) {
   for (const int64_t queries : {2, 20}) {
     const Tensor query = full({queries, 1}, 1e4F), key = tensor({1e4F, -1e4F, 1e4F}).unsqueeze(1);

@@ -173,6 +173,7 @@ TEST(Products, BatchesWithAddends) {
     const Tensor product = reference_matmul(a, b, {150});
     EXPECT_SAME(bmm(a, b), product);
     EXPECT_SAME(baddbmm(addend, a, b, -1, 2), product * 2 - addend);
+    EXPECT_SAME(baddbmm(addend.to(kHalf), a.to(kHalf), b.to(kHalf)), (product + addend).to(kHalf));
     EXPECT_SAME(addbmm(bias, a.slice(0, 0, 2), b.slice(0, 0, 2)), product[0] + product[1] + bias);
     const Tensor shared = reference_matmul(a, b[0], {150});
     EXPECT_SAME(linear(a, b[0].t().contiguous(), bias), shared + bias);
