@@ -10,6 +10,7 @@
 #include "cpu/copy.h"
 #include "cpu/patches.h"
 #include "cpu/sliding.h"
+#include "cpu/winograd.h"
 
 namespace wick::cpu {
 namespace {
@@ -83,6 +84,7 @@ void convolve_channels_last(const Convolution& c) {
 
 void convolve_forward(const Convolution& c) {
   if (c.group_inputs == 1 && (c.groups > 1 || c.group_outputs == 1)) return convolve_depthwise(c);
+  if (suits_winograd(c) && convolve_winograd(c)) return;
   // Images of one pixel are in both formats, and as channels-last the whole batch is one product.
   const bool one_pixel = c.window.is_identity() && c.window.input_pixels() == 1;
   c.channels_last || one_pixel ? convolve_channels_last(c) : convolve_contiguous(c);

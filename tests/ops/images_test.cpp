@@ -174,6 +174,25 @@ TEST(Convolution, LargeLayersAgreeAcrossFormatsAndThreads) {
   }
 }
 
+// These shapes take Winograd's route, with every kind of partial tile and panel.
+TEST(Convolution, ThreeByThreeIsAccurate) {
+  for (uint64_t seed = 0; seed < 24; ++seed) {
+    SCOPED_TRACE(seed);
+    Dice dice(seed);
+    const ScalarType dtype = seed % 4 == 0 ? kHalf : kFloat;
+    const int64_t inputs = dice.between(16, 150), outputs = dice.between(16, 90);
+    const Tensor x = dice.tensor(
+        {dice.between(1, 2), inputs, dice.between(7, 13), dice.between(7, seed % 3 == 0 ? 80 : 12)}, dtype, 0, 1);
+    const Tensor w = dice.tensor({outputs, inputs, 3, 3}, dtype, -1, 1), bias = dice.tensor({outputs}, dtype);
+    const Sizes padding{dice.between(0, 2), dice.between(0, 7)};
+    const Tensor want = conv2d(x.to(kDouble), w.to(kDouble), bias.to(kDouble), 1, padding);
+    for (const Tensor& input : {x, channels_last(x)}) {
+      const Tensor error = conv2d(input, w, bias, 1, padding) - want;
+      EXPECT_LE(error.abs().max().item<double>(), (dtype == kHalf ? 6e-4 : 1e-5) * want.abs().max().item<double>());
+    }
+  }
+}
+
 TEST(Convolution, NanAndInfinityReachOnlyTheirOutputs) {
   Dice dice(2);
   for (const int64_t groups : {1, 32}) {
