@@ -116,25 +116,6 @@ void average_boxes_as(const Images& images, const Averaging& averaging) {
   });
 }
 
-// An output is `low` and the next input, mixed by `weight`. If that is 0, there may be no next input.
-template <class T>
-struct Sample {
-  int64_t low;
-  T weight;
-};
-
-template <class T>
-Sample<T> sample_of(const Window& window, const Resizing& resizing, int d, int64_t out) {
-  const int64_t last = window.axes[d].input - 1;
-  if (!resizing.linear) {
-    return {std::min(static_cast<int64_t>(static_cast<float>(resizing.scales[d]) * static_cast<float>(out)), last), 0};
-  }
-  const auto shift = static_cast<T>(resizing.shift);
-  const T position = std::max<T>(static_cast<T>(resizing.scales[d]) * (static_cast<T>(out) + shift) - shift, 0);
-  const int64_t low = std::min(static_cast<int64_t>(position), last);
-  return {low, low == last ? 0 : position - static_cast<T>(low)};
-}
-
 template <class T>
 WICK_FN Pack<T> mix(Pack<T> low, Pack<T> high, Pack<T> weight) {
   return fma(high, weight, low * (1 - weight));
@@ -162,7 +143,7 @@ class LineResizer {
         by_pixel_(inner_ >= kLanes),
         samples_(width_),
         vectors_(by_pixel_ ? 0 : ceil_div(length_, kLanes)) {
-    for (int64_t x = 0; x < width_; ++x) samples_[x] = sample_of<T>(images.window, resizing, kAxes - 1, x);
+    for (int64_t x = 0; x < width_; ++x) samples_[x] = resizing.locate<T>(images.window, kAxes - 1, x);
     if (by_pixel_) return;
     const int64_t input_length = images.window.width().input * inner_;
     for (int64_t first = 0; first < length_; first += kLanes) plan_vector(first, input_length);
@@ -217,7 +198,7 @@ class LineResizer {
     int64_t lows[kLanes], highs[kLanes];
     for (int64_t lane = 0; lane < kLanes; ++lane) {
       const int64_t i = std::min(first + lane, length_ - 1);
-      const Sample<T> sample = samples_[i / inner_];
+      const Interpolation<T> sample = samples_[i / inner_];
       lows[lane] = sample.low * inner_ + i % inner_;
       highs[lane] = lows[lane] + (sample.weight != 0 ? inner_ : 0);
       vector.weights[lane] = sample.weight;
@@ -230,7 +211,7 @@ class LineResizer {
 
   int64_t width_, inner_, length_;
   bool by_pixel_;
-  Scratch<Sample<T>> samples_;
+  Scratch<Interpolation<T>> samples_;
   Scratch<Vector> vectors_;
 };
 
@@ -251,7 +232,7 @@ void resize_as(const Images& images, const Resizing& resizing) {
     };
     int64_t top = first / height.output * height.input, y = first % height.output;
     for (int64_t line = first; line < last; ++line) {
-      const Sample<T> sample = sample_of<T>(images.window, resizing, 1, y);
+      const Interpolation<T> sample = resizing.locate<T>(images.window, 1, y);
       const T* low = line_at(top + sample.low);
       mix_runs(lines.begin_write(line), low, sample.weight != 0 ? line_at(top + sample.low + 1) : low, sample.weight,
                length);

@@ -449,10 +449,7 @@ namespace wick::cpu {
 void max_pool(const Images& images, int64_t* indices) { WICK_BEST(max_pool_any)(images, indices); }
 
 void average_pool(const Images& images, const Averaging& averaging) {
-  // Beyond this, summing the rows first is faster, and one running sum in float would lose accuracy.
-  constexpr int64_t kMaxTaps = 36;
-  if (averaging.adaptive || (images.window.taps() > kMaxTaps && images.dtype != kLong))
-    return average_boxes(images, averaging);
+  if (averaging.has_large_boxes(images.window) && images.dtype != kLong) return average_boxes(images, averaging);
   WICK_BEST(average_pool_any)(images, averaging);
 }
 

@@ -4,8 +4,10 @@
 
 #include <wick/base/small_vector.h>
 
+#include <algorithm>
 #include <array>
 
+#include "base/arithmetic.h"
 #include "cpu/tile.h"
 #include "iter/window.h"
 

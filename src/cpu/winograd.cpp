@@ -277,8 +277,7 @@ class Winograd {
   void multiply(const PointMatrices& sums, const PointMatrices& patches, const PointMatrices& filters,
                 int64_t filter_row, int64_t tiles, int64_t panel, Span chunk) const {
     PanelProduct product{
-        tiles, round_up(columns_of(panel), P::kLanes), chunk.size(), nullptr, patches.row_stride, 1, nullptr, panel_,
-        false};
+        tiles, round_up(columns_of(panel), P::kLanes), chunk.size(), nullptr, patches.row_stride, 1, nullptr, panel_};
     Output output{.row_stride = panel_};
     for (int64_t point = 0; point < kPoints; ++point) {
       product.a = patches.at(0, chunk.begin) + point * patches.point_stride;

@@ -3,10 +3,12 @@
 
 #include <wick/base/scalar_type.h>
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstring>
 
+#include "base/arithmetic.h"
 #include "iter/window.h"
 
 namespace wick {
@@ -50,39 +52,6 @@ struct Images {
   std::byte* input = nullptr;
 
   int64_t itemsize() const { return static_cast<int64_t>(elementSize(dtype)); }
-};
-
-struct Averaging {
-  bool adaptive = false;  // The boxes follow from the sizes alone, and cover the input evenly.
-  bool counts_padding = true;
-  int64_t divisor = 0;  // If not 0, it stands for the count.
-
-  // The inputs that one output sums.
-  Span box(const Axis& axis, int64_t out) const {
-    if (adaptive) return {share(axis, out), axis.input - share(axis, axis.output - out - 1)};
-    return {std::max<int64_t>(axis.source(out), 0), std::min(axis.source(out, axis.kernel), axis.input)};
-  }
-
-  // The sum is divided by the product of these over the axes.
-  int64_t count(const Window& window, int d, int64_t out) const {
-    const Axis& axis = window.axes[d];
-    if (divisor != 0) return d == 0 ? divisor : 1;
-    if (adaptive || !counts_padding) return box(axis, out).size();
-    return std::min(axis.kernel, axis.input + axis.padding - axis.source(out));
-  }
-
- private:
-  static int64_t share(const Axis& axis, int64_t outputs) {
-    return axis.input / axis.output * outputs + axis.input % axis.output * outputs / axis.output;
-  }
-};
-
-// Output i of an axis is taken from position max(scale * (i + shift) - shift, 0) of the input. As in PyTorch, that is
-// computed in float unless the images are double and the mode is linear.
-struct Resizing {
-  bool linear = false;
-  double shift = 0;
-  double scales[kAxes] = {1, 1, 1};
 };
 
 }  // namespace wick

@@ -1,6 +1,7 @@
 // Convolution and its transpose, over any number of spatial dimensions.
 #include "cpu/convolution.h"
 
+#include "cuda/convolution.h"
 #include "onednn/onednn.h"
 #include "ops/images.h"
 #include "ops/mkldnn.h"

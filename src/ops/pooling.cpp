@@ -1,5 +1,6 @@
 // Maximum, average and adaptive pooling, over any number of spatial dimensions.
 #include "cpu/sliding.h"
+#include "cuda/images.h"
 #include "ops/images.h"
 #include "ops/support.h"
 

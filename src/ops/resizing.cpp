@@ -1,5 +1,6 @@
 // Nearest-neighbour and bilinear resizing.
 #include "cpu/resample.h"
+#include "cuda/images.h"
 #include "ops/images.h"
 #include "ops/support.h"
 
