@@ -1,6 +1,7 @@
 // Convolution and its transpose, over any number of spatial dimensions.
 #include "cpu/convolution.h"
 
+#include "cpu/winograd.h"
 #include "cuda/convolution.h"
 #include "onednn/onednn.h"
 #include "ops/images.h"
@@ -113,12 +114,18 @@ Tensor convolve_strided(Convolution c, IntArrayRef sizes, const Tensor& input, c
   return output;
 }
 
-// oneDNN chooses the formats. What it has no fast code for goes through the strided kernels.
+// oneDNN chooses the formats. What it has no fast code for goes through the strided kernels, and so does a case for
+// Winograd's method, which gives channels-last, the format that oneDNN's own convolutions prefer.
 Tensor convolve_mkldnn(Convolution c, IntArrayRef sizes, const Tensor& input, const Tensor& weight,
                        OptionalTensor bias) {
-  const bool is_empty = input.numel() == 0 || checked_numel(sizes) == 0;
-  const auto primitive = is_empty ? nullptr : onednn::find_convolution(c, bias.has_value(), block_of(input));
-  if (primitive == nullptr) return adopt_as_mkldnn(convolve_strided(c, sizes, readable(input), weight, bias));
+  const bool is_empty = input.numel() == 0 || checked_numel(sizes) == 0,
+             is_winograd = !is_empty && cpu::suits_winograd(c);
+  const auto primitive =
+      is_empty || is_winograd ? nullptr : onednn::find_convolution(c, bias.has_value(), block_of(input));
+  if (primitive == nullptr) {
+    const Tensor images = readable(is_winograd ? reblocked(input, input.size(1)) : input);
+    return adopt_as_mkldnn(convolve_strided(c, sizes, images, weight, bias));
+  }
   const Tensor source = reblocked(input, primitive->input_block), dense_weight = weight.contiguous();
   const Tensor dense_bias = bias ? bias->contiguous() : Tensor();
   Tensor output = new_mkldnn(sizes, c.dtype, primitive->output_block);

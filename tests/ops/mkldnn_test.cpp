@@ -74,6 +74,13 @@ TEST_F(Mkldnn, ConvolvesFromEveryFormat) {
   EXPECT_TRUE(holds(relu(conv1d(x.flatten(2).to_mkldnn(), line)), relu(conv1d(x.flatten(2), line)), 1e-4));
 }
 
+TEST_F(Mkldnn, ChainsWideConvolutions) {
+  const Tensor x = dice.tensor({1, 40, 16, 16}), wide = dice.tensor({48, 40, 3, 3}, kFloat, -0.1, 0.1),
+               narrow = dice.tensor({9, 48, 1, 1});
+  const auto block = [&](const Tensor& t) { return max_pool2d(conv2d(relu(conv2d(t, wide, {}, 1, 1)), narrow), 2); };
+  for (const Tensor& input : in_each_format(x)) EXPECT_TRUE(holds(block(input), block(x), 1e-3));
+}
+
 TEST_F(Mkldnn, SeesEachChangeToAWeight) {
   const Tensor x = dice.tensor({1, 8, 6, 6}), w = dice.tensor({8, 8, 3, 3});
   const Tensor before = conv2d(x.to_mkldnn(), w).to_dense();
@@ -144,7 +151,7 @@ TEST_F(Mkldnn, WritesReachAliasesButReshapingDoesNot) {
 }
 
 TEST_F(Mkldnn, ThreadsShareAPrimitive) {
-  const Tensor x = dice.tensor({1, 16, 12, 12}), w = dice.tensor({16, 16, 3, 3}), want = conv2d(x, w, {}, 1, 1);
+  const Tensor x = dice.tensor({1, 12, 12, 12}), w = dice.tensor({16, 12, 3, 3}), want = conv2d(x, w, {}, 1, 1);
   std::vector<std::jthread> threads;
   for (int i = 1; i <= 4; ++i) {
     threads.emplace_back([&, i] {
