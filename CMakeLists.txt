@@ -45,7 +45,7 @@ endif()
 set_source_files_properties("${WICK_GENERATED}/src/ops/all_ops.cpp" PROPERTIES COMPILE_OPTIONS -O1)
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   # GCC would fill and copy a product's description with "rep" instructions, which take longer than a tiny product.
-  set_property(SOURCE src/ops/products.cpp src/cpu/gemm.cpp APPEND PROPERTY COMPILE_OPTIONS -mstringop-strategy=libcall)
+  set_property(SOURCE src/ops/products.cpp src/cpu/gemm.cpp APPEND PROPERTY COMPILE_OPTIONS -mstringop-strategy=vector_loop)
 endif()
 
 # Each optional part adds its own sources and dependencies to wick_objects.

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "cuda/attention.h"
 #include "ops/support.h"
 
 namespace wick::ops {
@@ -166,7 +167,7 @@ Tensor scaled_dot_product_attention(const Tensor& query, const Tensor& key, cons
                       .scale = factor,
                       .causal = is_causal};
   stack_sharing_heads(attention);
-  cpu::attention(attention);
+  WICK_RUN(result.device(), attention, attention);
   return result;
 }
 

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "cpu/gemm.h"
+#include "cuda/gemm.h"
 #include "iter/loop_plan.h"
 #include "ops/support.h"
 
@@ -69,7 +70,7 @@ void multiply_stacks(Device device, Product& product, ArrayRef<Array> batches) {
   Cursor cursor(plan, dim, 0);
   for (int64_t left = multiply_integers(IntArrayRef(plan.sizes + dim, plan.sizes + plan.dim)); left > 0; --left) {
     for (int k = 0; k < plan.operands; ++k) operands[k]->data = cursor[k];
-    static_cast<void>(device), cpu::gemm(product);
+    WICK_RUN(device, gemm, product);
     cursor.advance();
   }
 }
@@ -105,6 +106,10 @@ void fill_with_addend(const Tensor& result, const Blend& blend) {
   WICK_CHECK_WITH(TypeError, dtype == right.scalar_type(), "cannot multiply tensors of dtypes ", dtype, " and ",
                   right.scalar_type(), "; convert one of them");
   WICK_CHECK_WITH(TypeError, dtype != kBool, "cannot multiply matrices of dtype ", dtype);
+  const Device device = left.device();
+  WICK_CHECK_WITH(NotImplementedError, device.is_cpu() || !isIntegralType(dtype, false),
+                  "cannot multiply matrices of dtype ", dtype, " on ", device,
+                  "; convert them to a floating dtype, or move them to the CPU");
   const bool has_rows = left_dims > 1, has_columns = right_dims > 1;
   const Stack a(left, left_dims, has_rows, true);
   Stack b(right, right_dims, true, has_columns);
@@ -122,7 +127,7 @@ void fill_with_addend(const Tensor& result, const Blend& blend) {
   if (has_columns) *end++ = b.columns;
   const IntArrayRef sizes(dims, end);
   if (blend.addend != nullptr) check_blend(blend, sizes, dtype);
-  const Device device = left.device();
+
   Tensor result = new_tensor(sizes, dtype, device);
   if (result.numel() == 0) return result;
   if (a.columns == 0 || blend.alpha.equal(0)) {
@@ -131,16 +136,17 @@ void fill_with_addend(const Tensor& result, const Blend& blend) {
   }
 
   const bool adds = blend.addend != nullptr && !blend.beta.equal(0);
-  const Tensor& added = adds ? *blend.addend : result;
-  const Stack out(result, end - dims, has_rows, has_columns),
-      addend(added, adds ? added.dim() : 0, has_rows, has_columns);
-  Product product{a.rows,       b.columns,    a.columns,         1,           1,         out.matrices(),
-                  a.matrices(), b.matrices(), addend.matrices(), blend.alpha, blend.beta};
+  const Stack addend(adds ? *blend.addend : left, adds ? blend.addend->dim() : 0, has_rows, has_columns);
+  const Array out = array_of(result);
+  Product product{
+      a.rows,       b.columns,    a.columns,         1,           1,         {out.data, dtype, b.columns, 1, 0, 0},
+      a.matrices(), b.matrices(), addend.matrices(), blend.alpha, blend.beta};
   if (!adds) product.addend.data = nullptr;
-  if (out.batch_dims == 0) {
-    static_cast<void>(device), cpu::gemm(product);
+  if (a.batch_dims + b.batch_dims == 0) {
+    WICK_RUN(device, gemm, product);
   } else {
-    const Array batches[] = {out.batch(), a.batch(), b.batch(), addend.batch()};
+    const Array batches[] = {Stack(result, result.dim(), has_rows, has_columns).batch(), a.batch(), b.batch(),
+                             addend.batch()};
     multiply_stacks(device, product, ArrayRef<Array>(batches, adds ? 4 : 3));
   }
   return result;

@@ -22,7 +22,7 @@ struct Sample {
   Sample& with(std::string_view name, IValue value) { return keywords.push_back({name, std::move(value)}), *this; }
   Sample& loose(double factor) { return slack = factor, *this; }
   Sample& exact() { return loose(0); }
-  // For what needs cuBLASLt or cuDNN, or is too large for the emulator.
+  // For what needs cuDNN, or is too large for the emulator.
   Sample& gpu_only() { return needs_gpu = true, *this; }
   // For results that are random or uninitialised: only sizes, dtypes and devices are compared.
   Sample& any_values() { return compares_values = false, *this; }

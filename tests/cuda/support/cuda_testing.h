@@ -6,7 +6,7 @@
 
 namespace wick::test {
 
-// Whether kernels run on the host. It has no cuBLASLt or cuDNN, and is too slow for large tensors.
+// Whether kernels run on the host. It has no cuDNN, and is too slow for large tensors.
 bool is_emulated();
 
 // A copy with the same strides and offset, where Tensor::to would close the gaps.
