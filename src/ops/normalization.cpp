@@ -2,6 +2,7 @@
 #include <limits>
 
 #include "cpu/slices.h"
+#include "cuda/slices.h"
 #include "ops/boundary.h"
 #include "ops/reduction.h"
 
@@ -18,7 +19,7 @@ Tensor softmax_as(const Tensor& self, int64_t dim, ScalarType dtype, bool logari
   if (dtype != self.scalar_type() || !self.is_contiguous())
     return softmax_as(self.to(dtype).contiguous(), dim, dtype, logarithmic);
   Tensor result = new_tensor(self.sizes(), dtype, self.device());
-  if (self.numel() > 0) cpu::softmax(slices_along(result, self, dim), logarithmic);
+  if (self.numel() > 0) WICK_RUN(self.device(), softmax, slices_along(result, self, dim), logarithmic);
   return result;
 }
 
@@ -74,7 +75,7 @@ Tensor normalize_rows(const Tensor& input, IntArrayRef shape, OptionalTensor wei
   const Slices rows = {
       array_of(result).data, array_of(input).data, input.scalar_type(), input.numel() / length, length, 1};
   const ParameterPair affine(weight, bias);
-  cpu::normalize_rows(rows, RowNorm{affine[0], affine[1], affine.dtype(), eps, centers});
+  WICK_RUN(input.device(), normalize_rows, rows, RowNorm{affine[0], affine[1], affine.dtype(), eps, centers});
   return result;
 }
 
@@ -124,7 +125,7 @@ class Channels {
     const ChannelNorm norm = {moments[0], moments[1],       moments.dtype(),
                               affine[0],  affine[1],        affine.dtype(),
                               eps,        count() / groups, per_sample ? outer_per_sample : slices.outer};
-    cpu::normalize_channels(slices, norm);
+    WICK_RUN(result.device(), normalize_channels, slices, norm);
     return result;
   }
 

@@ -4,6 +4,8 @@
 
 #include "cpu/reduce.h"
 #include "cpu/slices.h"
+#include "cuda/reduce.h"
+#include "cuda/slices.h"
 #include "ops/reduction.h"
 
 namespace wick::ops {
@@ -12,7 +14,7 @@ void run_reducer(const Tensor& self, DimSet dims, ReductionCall call, OptionalTe
   if (first) call.results[0] = {first->unsafeGetTensorImpl()->data(), first->scalar_type()};
   if (second) call.results[1] = {second->unsafeGetTensorImpl()->data(), second->scalar_type()};
   ReductionPlan plan(array_of(self), dims, gives_position(call.reducer));
-  cpu::reduce(plan, call);
+  WICK_RUN(self.device(), reduce, plan, call);
 }
 
 namespace {
@@ -202,7 +204,7 @@ Tensor scan(const Tensor& self, int64_t dim, ScalarType dtype, Scan kind) {
   }
   const Tensor input = self.to(accumulator_for(dtype)).contiguous();
   const Tensor result = new_tensor(self.sizes(), input.scalar_type(), self.device());
-  if (self.numel() > 0) cpu::scan(slices_along(result, input, dim), kind);
+  if (self.numel() > 0) WICK_RUN(self.device(), scan, slices_along(result, input, dim), kind);
   return result.to(dtype);
 }
 

@@ -246,6 +246,8 @@ TEST(Reductions, ShapesDtypesAndOverloads) {
   min_out(values, indices, -x, 1);
   EXPECT_SAME(values, tensor({-3, -6}, kInt));
   EXPECT_SAME(indices, tensor({2, 2}, kLong));
+  Tensor wide = empty({0});
+  EXPECT_SAME(sum_out(wide, full({2}, 60'000, kHalf), 0), scalar_tensor(120'000));
 }
 
 TEST(Reductions, OfComplexNumbers) {

@@ -77,6 +77,8 @@ def implementation_call(form: Form, namespace: str = "ops") -> str:
     words = [parameter.name for parameter in parameters_of(plain_form(row))]
     if form.kind is Kind.OUT and row.is_factory:
         words[words.index("options")] = f"{target}.options()"
+    if form.kind is Kind.OUT and "out_sets_dtype" in row:
+        words[words.index("dtype")] = f"dtype.value_or({target}.scalar_type())"
     if row.is_pointwise:
         into = {Kind.PLAIN: "ops::Into()", Kind.IN_PLACE: f"ops::Into::in_place({target})"}
         destination = into.get(form.kind, f"ops::Into::out({target})")
