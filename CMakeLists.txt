@@ -3,6 +3,7 @@ project(wick VERSION 0.1.0 DESCRIPTION "LibTorch's tensors, small and fast" LANG
 
 option(BUILD_SHARED_LIBS "Build wick as a shared library" ON)
 option(WICK_ONEDNN "Use oneDNN, for the mkldnn layout and convolution" ON)
+option(WICK_LAPACK "Use LAPACK, for factorisations and linear systems" ON)
 option(WICK_CUDA "Build the CUDA back end if the toolkit is found" ON)
 option(WICK_PYTHON "Build the Python module" OFF)
 option(WICK_DEVELOPER "Build the tests, benchmarks and examples, and make warnings errors" OFF)
@@ -49,7 +50,7 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64
 endif()
 
 # Each optional part adds its own sources and dependencies to wick_objects.
-foreach(part IN ITEMS io onednn cuda)
+foreach(part IN ITEMS io onednn lapack cuda)
   if(EXISTS "${PROJECT_SOURCE_DIR}/src/${part}/CMakeLists.txt")
     add_subdirectory(src/${part})
   endif()

@@ -2,7 +2,7 @@
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
-option(WICK_BUNDLE_LIBRARIES "Install private copies of Highway and oneDNN (packagers turn this off)" ON)
+option(WICK_BUNDLE_LIBRARIES "Install private copies of Highway, oneDNN and OpenBLAS (packagers turn this off)" ON)
 
 set(wick_package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/wick)
 set(torch_package_dir ${CMAKE_INSTALL_DATADIR}/cmake/Torch) # Where LibTorch has it.
@@ -52,5 +52,13 @@ if(WICK_BUNDLE_LIBRARIES AND wick_type STREQUAL SHARED_LIBRARY)
     # The renamed C++ runtime that ./dev gives to conda-forge's oneDNN; other builds of oneDNN have none.
     install(FILES $<TARGET_FILE_DIR:DNNL::dnnl>/libstdc++-wick.so.6 DESTINATION ${private_library_dir} OPTIONAL)
     install_licences(DNNL::dnnl onednn libstdc++)
+  endif()
+  # Only the renamed OpenBLAS that ./dev makes is ours to ship. Any other LAPACK is the system's.
+  if(WICK_LAPACK AND WICK_LAPACK_LIBRARY MATCHES "-wick[.]so[.0-9]*$")
+    cmake_path(GET WICK_LAPACK_LIBRARY PARENT_PATH folder)
+    install(FILES ${WICK_LAPACK_LIBRARY} ${folder}/libgfortran-wick.so.5 ${folder}/libquadmath-wick.so.0
+            DESTINATION ${private_library_dir} OPTIONAL)
+    install(DIRECTORY ${folder}/../share/licenses/libopenblas ${folder}/../share/licenses/libgfortran
+            ${folder}/../share/licenses/gcc-libs DESTINATION ${licence_dir} OPTIONAL)
   endif()
 endif()

@@ -9,6 +9,7 @@
 #include <wick/ops/creation.h>
 #include <wick/ops/functions.h>
 #include <wick/ops/indexing.h>
+#include <wick/ops/linalg_error.h>
 #include <wick/ops/moments.h>
 #include <wick/ops/operators.h>
 #include <wick/ops/print.h>

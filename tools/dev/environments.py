@@ -12,7 +12,9 @@ from dev import pins
 from dev.system import DEPS, DevError, provide, run
 
 HERE = Path(__file__).resolve().parent
-PRIVATE_CXX_RUNTIME = "libstdc++-wick.so.6"  # cmake/Install.cmake ships it under this name.
+# oneDNN needs a newer libstdc++ than the system's, and wick changes OpenBLAS's settings, so it cannot share one with
+# NumPy. cmake/Install.cmake ships these under their private names.
+PRIVATE_LIBRARIES = ("libstdc++.so.6", "libopenblas.so.0", "libgfortran.so.5", "libquadmath.so.0")
 
 
 def python_environment(name: str, requirements: Sequence[str]) -> Path:
@@ -65,22 +67,42 @@ def libraries() -> Path:
     folder = DEPS / "libraries"
 
     def fill() -> None:
-        fetch_conda(folder, *pins.LIBRARIES, "--without", "libgcc", "libgomp", "_openmp_mutex")
-        make_cxx_runtime_private(folder / "lib")
+        fetch_conda(folder, *pins.LIBRARIES, "--without", "libgomp", "_openmp_mutex")
+        lib = folder / "lib"
+        for soname in PRIVATE_LIBRARIES:
+            make_private(lib, soname)
+        use_private_libraries((lib / "libdnnl.so").resolve())
+        for name in ("libgcc_s", "libatomic", "libitm"):  # They came in one package with libquadmath.
+            remove_library(lib, name)
 
     return provide(folder, pins.LIBRARIES, fill)
 
 
-def make_cxx_runtime_private(lib: Path) -> None:
-    """oneDNN needs a newer libstdc++ than the system's: it keeps conda's, under a name that nothing else asks for."""
-    patchelf = build_tools() / "patchelf"
-    # Installed files are hard links into the package cache, so each edit writes a new file.
-    private = lib / PRIVATE_CXX_RUNTIME
-    run("strip", "--strip-debug", "-o", private, lib / "libstdc++.so.6")
-    run(patchelf, "--set-soname", PRIVATE_CXX_RUNTIME, private)
-    for public in lib.glob("libstdc++.so*"):
-        public.unlink()
+def private_name(soname: str) -> str:
+    return soname.replace(".so", "-wick.so")
 
-    onednn, patched = (lib / "libdnnl.so").resolve(), lib / "patched"
-    run(patchelf, "--replace-needed", "libstdc++.so.6", PRIVATE_CXX_RUNTIME, "--output", patched, onednn)
-    patched.replace(onednn)
+
+def remove_library(lib: Path, name: str) -> None:
+    for path in lib.glob(f"{name}.so*"):
+        path.unlink()
+
+
+def patch(library: Path, *options: str) -> None:
+    """Installed files are hard links into the package cache, so each edit writes a new file."""
+    patched = library.with_name("patched")
+    run(build_tools() / "patchelf", *options, "--output", patched, library)
+    patched.replace(library)
+
+
+def use_private_libraries(library: Path) -> None:
+    patch(library, *(word for name in PRIVATE_LIBRARIES for word in ("--replace-needed", name, private_name(name))))
+
+
+def make_private(lib: Path, soname: str) -> None:
+    """Moves a library to a name that nothing else in a process asks for."""
+    original, private = (lib / soname).resolve(), lib / private_name(soname)
+    run("strip", "--strip-debug", "-o", private, original)
+    patch(private, "--set-soname", private.name)
+    use_private_libraries(private)
+    original.unlink()
+    remove_library(lib, soname.partition(".so")[0])

@@ -16,6 +16,9 @@ LIBRARIES = (
     "libhwy[version='==1.4.0', build_number=2]",
     "onednn[version='==3.13.4', build='threadpool_*']",
     "libstdcxx==16.2.0",
+    "libopenblas[version='==0.3.34', build='pthreads_*']",
+    "libgfortran5==16.2.0",
+    "libgcc==16.2.0",  # For libquadmath, which libgfortran needs.
     "nlohmann_json==3.12.0",
     # For tests and benchmarks.
     "gtest[version='==1.17.0', build_number=1]",

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <ATen/ATen.h>
+#include <torch/fft.h>
 
 // Programs come to rely on what LibTorch's headers include.
 #include <fstream>

@@ -1,0 +1,62 @@
+// What the linear algebra ops share: checks, and matrices laid out as LAPACK wants them.
+#pragma once
+
+#include <wick/ops/linalg_error.h>
+
+#include "lapack/lapack.h"
+#include "ops/support.h"
+
+namespace wick::ops::linalg {
+
+using Pair = std::tuple<Tensor, Tensor>;
+using Triple = std::tuple<Tensor, Tensor, Tensor>;
+
+void check_matrices(const Tensor& a);
+void check_square(const Tensor& a);
+void check_inexact(const Tensor& a);
+// Matrices of a dtype that LAPACK has.
+void check_factorable(const Tensor& a);
+void check_factorable_square(const Tensor& a);
+void check_same_dtype(const Tensor& a, const Tensor& b);
+void check_finite(const Tensor& a);
+// Throws for the first status that is not zero. The message is `before`, the status, then `after`.
+void check_status(const Tensor& status, const char* before, const char* after);
+inline void check_nonsingular(const Tensor& status) {
+  check_status(status, "the matrix is singular: diagonal element ", " of its factor is zero");
+}
+inline void check_converged(const Tensor& status) {
+  check_status(status, "the iteration failed to converge (LAPACK's status is ", ")");
+}
+
+inline IntArrayRef batch_of(const Tensor& a) { return a.sizes().slice(0, a.sizes().size() - 2); }
+DimVector common_batch(const Tensor& a, const Tensor& b);
+DimVector joined(IntArrayRef first, IntArrayRef second);
+
+// Uninitialised, with the batch and the device of `like`.
+Tensor new_vectors(const Tensor& like, int64_t length, ScalarType dtype);
+// Zeros, one for each matrix.
+Tensor new_status(const Tensor& like);
+// These are column-major.
+Tensor new_matrices(const Tensor& like, int64_t rows, int64_t columns, ScalarType dtype);
+Tensor identities(const Tensor& like, int64_t rows, int64_t columns);
+Tensor working_copy(const Tensor& a, IntArrayRef batch);
+inline Tensor working_copy(const Tensor& a) { return working_copy(a, batch_of(a)); }
+
+// For what these functions made, and contiguous vectors and statuses. An undefined tensor is a result not wanted.
+lapack::Stack matrices_of(const Tensor& a);
+lapack::Stack vectors_of(const Tensor& v);
+lapack::Stack numbers_of(const Tensor& status);
+
+inline lapack::Triangle triangle_of(bool upper) { return upper ? lapack::Triangle::upper : lapack::Triangle::lower; }
+inline lapack::Side side_of(bool left) { return left ? lapack::Side::left : lapack::Side::right; }
+
+inline Tensor adjoint_of(const Tensor& a) { return (a.is_complex() ? a.conj_physical() : a).mT(); }
+inline Tensor diagonals_of(const Tensor& a) { return a.diagonal(0, -2, -1); }
+// 16-bit floats as Float.
+inline Tensor wide(const Tensor& x) { return x.to(toOpMathType(x.scalar_type())); }
+inline double epsilon_of(ScalarType dtype) { return toRealValueType(dtype) == kDouble ? 0x1p-52 : 0x1p-23; }
+
+// The pivots of an LU factorisation, contiguous. They are refused if any names a row that is not there.
+Tensor checked_pivots(const Tensor& lu, const Tensor& pivots);
+
+}  // namespace wick::ops::linalg

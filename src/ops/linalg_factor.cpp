@@ -1,0 +1,164 @@
+// The LU, Cholesky, LDL and QR factorisations, and determinants.
+#include <limits>
+#include <numeric>
+
+#include "ops/linalg.h"
+
+namespace wick::ops {
+
+using namespace linalg;
+
+namespace {
+
+// The matrix P of A = PLU.
+Tensor permutations(const Tensor& lu, const Tensor& pivots) {
+  const int64_t m = lu.size(-2), k = pivots.size(-1);
+  const Tensor rows = new_vectors(lu, m, kLong);
+  const int* swaps = pivots.data_ptr<int>();
+  for (int64_t start = 0; start < rows.numel(); start += m, swaps += k) {
+    int64_t* const order = rows.data_ptr<int64_t>() + start;
+    std::iota(order, order + m, int64_t{0});
+    for (int64_t i = 0; i < k; ++i) std::swap(order[i], order[swaps[i] - 1]);
+  }
+  return lu.new_zeros(joined(batch_of(lu), {m, m})).scatter_(-2, rows.unsqueeze(-2), 1);
+}
+
+// Numbers whose product is the determinant: the diagonal of U, negated wherever rows were swapped.
+Tensor determinant_factors(const Tensor& a) {
+  check_square(a);
+  const auto [lu, pivots, status] = ops::linalg_lu_factor_ex(a, true, false);
+  const Tensor diagonal = diagonals_of(lu);
+  return wick::where(pivots == wick::arange(1, a.size(-1) + 1, pivots.options()), diagonal, -diagonal);
+}
+
+// The first `columns` columns of the product of the reflectors.
+Tensor product_of_reflectors(const Tensor& reflectors, const Tensor& tau, int64_t columns) {
+  Tensor q = identities(reflectors, reflectors.size(-2), columns);
+  if (q.numel() == 0 || tau.numel() == 0) return q;
+  q.narrow(-1, 0, tau.size(-1)).copy_(reflectors.narrow(-1, 0, tau.size(-1)));
+  lapack::form_q(matrices_of(q), vectors_of(tau.contiguous()));
+  return q;
+}
+
+void check_reflectors(const Tensor& reflectors, const Tensor& tau) {
+  check_factorable(reflectors);
+  check_same_dtype(reflectors, tau);
+  WICK_CHECK(tau.dim() == reflectors.dim() - 1 && tau.sizes().slice(0, tau.dim() - 1) == batch_of(reflectors) &&
+                 tau.size(-1) <= std::min(reflectors.size(-2), reflectors.size(-1)),
+             "tau of sizes ", tau.sizes(), " does not suit reflectors of sizes ", reflectors.sizes());
+}
+
+}  // namespace
+
+Triple linalg_lu_factor_ex(const Tensor& A, bool pivot, bool check_errors) {
+  check_factorable(A);
+  WICK_CHECK_WITH(NotImplementedError, pivot, "there is no LU factorisation without pivoting");
+  const Tensor lu = working_copy(A), status = new_status(A);
+  const Tensor pivots = new_vectors(A, std::min(A.size(-2), A.size(-1)), kInt);
+  if (A.numel() > 0) lapack::factor_lu(matrices_of(lu), vectors_of(pivots), numbers_of(status));
+  if (check_errors) check_nonsingular(status);
+  return {lu, pivots, status};
+}
+
+Pair linalg_lu_factor(const Tensor& A, bool pivot) {
+  const auto [lu, pivots, status] = ops::linalg_lu_factor_ex(A, pivot, true);
+  return {lu, pivots};
+}
+
+Triple _lu_with_info(const Tensor& self, bool pivot, bool) { return ops::linalg_lu_factor_ex(self, pivot, false); }
+
+Triple lu_unpack(const Tensor& LU_data, const Tensor& LU_pivots, bool unpack_data, bool unpack_pivots) {
+  check_matrices(LU_data);
+  const Tensor p = unpack_pivots ? permutations(LU_data, checked_pivots(LU_data, LU_pivots)) : LU_data.new_empty({0});
+  if (!unpack_data) return {p, LU_data.new_empty({0}), LU_data.new_empty({0})};
+  const int64_t k = std::min(LU_data.size(-2), LU_data.size(-1));
+  const Tensor l = LU_data.narrow(-1, 0, k).tril();
+  diagonals_of(l).fill_(1);
+  return {p, l, LU_data.narrow(-2, 0, k).triu()};
+}
+
+Triple linalg_lu(const Tensor& A, bool pivot) {
+  const auto [lu, pivots, status] = ops::linalg_lu_factor_ex(A, pivot, false);
+  return ops::lu_unpack(lu, pivots, true, true);
+}
+
+// The product is taken in double, so that a single-precision one does not leave its range on the way.
+Tensor linalg_det(const Tensor& A) {
+  return determinant_factors(A).to(promoteTypes(A.scalar_type(), kDouble)).prod(-1).to(A.scalar_type());
+}
+
+Pair linalg_slogdet(const Tensor& A) {
+  const Tensor factors = determinant_factors(A);
+  return {factors.sgn().prod(-1), factors.abs().log_().sum(-1)};
+}
+
+Tensor logdet(const Tensor& self) {
+  const auto [sign, magnitude] = ops::linalg_slogdet(self);
+  if (self.is_complex()) return wick::complex(magnitude, sign.angle());
+  return magnitude.masked_fill(sign < 0, std::numeric_limits<double>::quiet_NaN());
+}
+
+Pair linalg_cholesky_ex(const Tensor& self, bool upper, bool check_errors) {
+  check_factorable_square(self);
+  const Tensor factor = working_copy(upper ? self.triu() : self.tril()), status = new_status(self);
+  if (self.numel() > 0) lapack::factor_cholesky(matrices_of(factor), triangle_of(upper), numbers_of(status));
+  if (check_errors) check_status(status, "the matrix is not positive definite: its leading minor of order ", " is not");
+  return {factor, status};
+}
+
+Tensor linalg_cholesky(const Tensor& self, bool upper) {
+  return std::get<0>(ops::linalg_cholesky_ex(self, upper, true));
+}
+
+Triple linalg_ldl_factor_ex(const Tensor& self, bool hermitian, bool check_errors) {
+  check_factorable_square(self);
+  const Tensor factors = working_copy(self.tril()), status = new_status(self);
+  const Tensor pivots = new_vectors(self, self.size(-1), kInt);
+  if (self.numel() > 0) lapack::factor_ldl(matrices_of(factors), hermitian, vectors_of(pivots), numbers_of(status));
+  if (check_errors) check_nonsingular(status);
+  return {factors, pivots, status};
+}
+
+Pair linalg_ldl_factor(const Tensor& self, bool hermitian) {
+  const auto [factors, pivots, status] = ops::linalg_ldl_factor_ex(self, hermitian, true);
+  return {factors, pivots};
+}
+
+Pair geqrf(const Tensor& self) {
+  check_factorable(self);
+  const Tensor factors = working_copy(self);
+  const Tensor tau = new_vectors(self, std::min(self.size(-2), self.size(-1)), self.scalar_type());
+  if (self.numel() > 0) lapack::factor_qr(matrices_of(factors), vectors_of(tau));
+  return {factors, tau};
+}
+
+Pair linalg_qr(const Tensor& A, std::string_view mode) {
+  WICK_CHECK(mode == "reduced" || mode == "complete" || mode == "r",
+             "the mode must be 'reduced', 'complete' or 'r', got '", mode, "'");
+  const auto [factors, tau] = ops::geqrf(A);
+  const int64_t inner = mode == "complete" ? A.size(-2) : tau.size(-1);
+  return {mode == "r" ? A.new_empty({0}) : product_of_reflectors(factors, tau, inner),
+          factors.narrow(-2, 0, inner).triu()};
+}
+
+Tensor linalg_householder_product(const Tensor& input, const Tensor& tau) {
+  check_reflectors(input, tau);
+  WICK_CHECK(input.size(-2) >= input.size(-1), "needs no more columns than rows, got sizes ", input.sizes());
+  return product_of_reflectors(input, tau, input.size(-1));
+}
+
+Tensor ormqr(const Tensor& self, const Tensor& input2, const Tensor& input3, bool left, bool transpose) {
+  check_reflectors(self, input2);
+  check_same_dtype(self, input3);
+  WICK_CHECK(
+      input3.dim() == self.dim() && batch_of(input3) == batch_of(self) && input3.size(left ? -2 : -1) == self.size(-2),
+      "reflectors of sizes ", self.sizes(), " cannot multiply sizes ", input3.sizes(), " from the ",
+      left ? "left" : "right");
+  Tensor result = working_copy(input3);
+  if (result.numel() == 0 || input2.numel() == 0) return result;
+  lapack::multiply_by_q(matrices_of(working_copy(self)), vectors_of(input2.contiguous()), side_of(left), transpose,
+                        matrices_of(result));
+  return result;
+}
+
+}  // namespace wick::ops

@@ -1,0 +1,117 @@
+// Norms of matrices, condition numbers, and limiting the norms of slices.
+#include <cmath>
+#include <limits>
+
+#include "ops/linalg.h"
+
+namespace wick::ops {
+
+using namespace linalg;
+
+namespace {
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+// Calls norm(matrices) with the two dimensions last, and gives its result the sizes and the dtype asked for.
+template <class Norm>
+Tensor over_matrices(const Tensor& self, IntArrayRef dim, bool keepdim, std::optional<ScalarType> asked, Norm norm) {
+  check_matrices(self);
+  check_inexact(self);
+  WICK_CHECK(dim.size() == 2, "a matrix norm needs two dimensions, got ", dim);
+  const ScalarType dtype = asked.value_or(self.scalar_type());
+  WICK_CHECK(kind_of(dtype) == kind_of(self.scalar_type()) && promoteTypes(self.scalar_type(), dtype) == dtype,
+             "the dtype ", dtype, " must be of the same kind as the input's ", self.scalar_type(), ", and no narrower");
+  const Tensor norms = norm(self.movedim(dim, {-2, -1}).to(toOpMathType(dtype))).to(toRealValueType(dtype));
+  DimVector kept(self.sizes());
+  for (const int64_t d : dim) kept[wrap_dim(d, self.dim())] = 1;
+  return keepdim ? norms.reshape(kept) : norms;
+}
+
+// The largest of no magnitudes is zero.
+Tensor extreme_magnitude(const Tensor& magnitudes, bool largest) {
+  if (!largest) return magnitudes.amin(-1);
+  return magnitudes.size(-1) == 0 ? magnitudes.sum(-1) : magnitudes.amax(-1);
+}
+
+double matrix_order(const Scalar& ord) {
+  const double size = ord.isComplex() ? 0 : std::abs(ord.cast<double>());
+  WICK_CHECK(size == 1 || size == 2 || size == kInfinity, "there is no matrix norm of order ", ord);
+  return ord.cast<double>();
+}
+
+template <class Order>
+Tensor condition_by_inverse(const Tensor& a, const Order& ord) {
+  const auto [inverse, status] = ops::linalg_inv_ex(a, false);
+  const auto norm = [&](const Tensor& x) { return ops::linalg_matrix_norm(x, ord, {-2, -1}, false, std::nullopt); };
+  if (a.numel() == 0) return status.to(toRealValueType(a.scalar_type()));
+  const Tensor singular = status != 0;
+  inverse.masked_fill_(singular.unsqueeze(-1).unsqueeze(-1), 0);
+  return (norm(a) * norm(inverse)).masked_fill_(singular, kInfinity);
+}
+
+IntArrayRef matrix_dims(const Tensor& self, OptionalIntArrayRef dim) {
+  static constexpr int64_t kBoth[] = {0, 1};
+  WICK_CHECK(dim || self.dim() == 2, "without dim, this order needs a matrix, got sizes ", self.sizes());
+  return dim.value_or(kBoth);
+}
+
+}  // namespace
+
+Tensor linalg_matrix_norm(const Tensor& self, const Scalar& ord, IntArrayRef dim, bool keepdim,
+                          std::optional<ScalarType> dtype) {
+  const double order = matrix_order(ord);
+  return over_matrices(self, dim, keepdim, dtype, [&](const Tensor& a) {
+    if (std::abs(order) == 2) return extreme_magnitude(wick::linalg_svdvals(a), order > 0);
+    return extreme_magnitude(wick::linalg_vector_norm(a, 1, {std::abs(order) == 1 ? -2 : -1}), order > 0);
+  });
+}
+
+Tensor linalg_matrix_norm(const Tensor& self, std::string_view ord, IntArrayRef dim, bool keepdim,
+                          std::optional<ScalarType> dtype) {
+  WICK_CHECK(ord == "fro" || ord == "nuc", "there is no matrix norm of order '", ord, "'");
+  return over_matrices(self, dim, keepdim, dtype, [&](const Tensor& a) {
+    return ord == "fro" ? wick::linalg_vector_norm(a, 2, {-2, -1}) : wick::linalg_svdvals(a).sum(-1);
+  });
+}
+
+Tensor linalg_norm(const Tensor& self, const std::optional<Scalar>& ord, OptionalIntArrayRef dim, bool keepdim,
+                   std::optional<ScalarType> dtype) {
+  WICK_CHECK(!dim || dim->size() == 1 || dim->size() == 2, "needs one or two dimensions, got ", *dim);
+  const bool of_vectors = !ord || (dim ? dim->size() == 1 : self.dim() == 1);
+  if (of_vectors) return wick::linalg_vector_norm(self, ord.value_or(2), dim, keepdim, dtype);
+  return ops::linalg_matrix_norm(self, *ord, matrix_dims(self, dim), keepdim, dtype);
+}
+
+Tensor linalg_norm(const Tensor& self, std::string_view ord, OptionalIntArrayRef dim, bool keepdim,
+                   std::optional<ScalarType> dtype) {
+  return ops::linalg_matrix_norm(self, ord, matrix_dims(self, dim), keepdim, dtype);
+}
+
+Tensor linalg_cond(const Tensor& self, const std::optional<Scalar>& p) {
+  const double order = matrix_order(p.value_or(2));
+  if (std::abs(order) != 2) return condition_by_inverse(self, *p);
+  const Tensor values = ops::linalg_svdvals(self, std::nullopt);
+  if (values.size(-1) == 0) return values.sum(-1);
+  const Tensor largest = values.select(-1, 0), smallest = values.select(-1, -1);
+  return order > 0 ? largest / smallest : smallest / largest;
+}
+
+Tensor linalg_cond(const Tensor& self, std::string_view p) { return condition_by_inverse(self, p); }
+
+Tensor renorm(const Tensor& self, const Scalar& p, int64_t dim, const Scalar& maxnorm) {
+  check_inexact(self);
+  WICK_CHECK(self.dim() > 1, "needs at least 2 dimensions, got sizes ", self.sizes());
+  WICK_CHECK(!p.isComplex() && p.cast<double>() > 0, "the order must be positive, got ", p);
+  WICK_CHECK(!maxnorm.isComplex() && maxnorm.cast<double>() >= 0, "maxnorm cannot be ", maxnorm);
+  dim = wrap_dim(dim, self.dim());
+  if (self.numel() == 0) return self.clone();
+  DimVector others;
+  for (int64_t d = 0; d < self.dim(); ++d) {
+    if (d != dim) others.push_back(d);
+  }
+  constexpr double kMargin = 1e-7;  // PyTorch's.
+  const Tensor x = wide(self), norms = wick::linalg_vector_norm(x, p, others, true);
+  return (x * wick::where(norms > maxnorm, maxnorm / (norms + kMargin), 1)).to(self.scalar_type());
+}
+
+}  // namespace wick::ops

@@ -1,0 +1,218 @@
+// Linear systems, inverses and least squares.
+#include <algorithm>
+
+#include "ops/linalg.h"
+
+namespace wick::ops {
+
+using namespace linalg;
+
+namespace {
+
+// For AX = B, or XA = B.
+void check_system(const Tensor& a, const Tensor& b, bool left) {
+  check_factorable_square(a);
+  check_matrices(b);
+  check_same_dtype(a, b);
+  WICK_CHECK(b.size(left ? -2 : -1) == a.size(-1), "cannot solve ", left ? "AX = B" : "XA = B", " for A of sizes ",
+             a.sizes(), " and B of sizes ", b.sizes());
+}
+
+bool holds_vectors(const Tensor& b, const Tensor& a) {
+  return b.dim() == 1 || b.sizes() == a.sizes().slice(0, a.sizes().size() - 1);
+}
+
+// The batch to which the coefficients of a system have to be broadcast. A lone matrix is shared instead.
+IntArrayRef batch_for(const Tensor& a, const Tensor& solution) {
+  return multiply_integers(batch_of(a)) == 1 ? batch_of(a) : batch_of(solution);
+}
+
+Tensor coefficients_for(const Tensor& a, const Tensor& solution) {
+  const IntArrayRef batch = batch_for(a, solution);
+  return batch == batch_of(a) && a.mT().is_contiguous() ? a : working_copy(a, batch);
+}
+
+Tensor pivots_for(const Tensor& a, const Tensor& pivots, const Tensor& solution) {
+  return pivots.expand(joined(batch_for(a, solution), a.size(-1))).contiguous();
+}
+
+Tensor solve_with_lu(const Tensor& lu, const Tensor& pivots, const Tensor& b, lapack::Form form) {
+  Tensor x = working_copy(b, common_batch(lu, b));
+  if (x.numel() == 0) return x;
+  lapack::solve_lu(matrices_of(coefficients_for(lu, x)), vectors_of(pivots_for(lu, pivots, x)), form, matrices_of(x));
+  return x;
+}
+
+Tensor solve_with_triangle(const Tensor& a, const Tensor& b, bool upper, bool left, lapack::Form form, bool unit) {
+  check_system(a, b, left);
+  Tensor x = working_copy(b, common_batch(a, b));
+  if (x.numel() == 0) return x;
+  lapack::solve_triangular(matrices_of(coefficients_for(a, x)), triangle_of(upper), side_of(left), form, unit,
+                           matrices_of(x));
+  return x;
+}
+
+// A pivot is a row, or is negated and repeated for a block of two rows.
+Tensor checked_ldl_pivots(const Tensor& factors, const Tensor& pivots) {
+  const int64_t n = factors.size(-1);
+  WICK_CHECK(
+      isIntegralType(pivots.scalar_type(), false) && pivots.sizes() == factors.sizes().slice(0, factors.dim() - 1),
+      "factors of sizes ", factors.sizes(), " cannot have pivots of dtype ", pivots.scalar_type(), " and sizes ",
+      pivots.sizes());
+  const Tensor dense = pivots.to(kLong).contiguous();
+  const int64_t* const rows = dense.data_ptr<int64_t>();
+  for (int64_t i = 0; i < dense.numel(); i += rows[i] < 0 ? 2 : 1) {
+    WICK_CHECK(rows[i] != 0 && rows[i] >= -n && rows[i] <= n, "the pivot ", rows[i], " is not a row from 1 to ", n);
+    WICK_CHECK(rows[i] > 0 || ((i + 1) % n != 0 && rows[i + 1] == rows[i]), "the pivot ", rows[i],
+               " is not one of a pair");
+  }
+  return dense.to(kInt);
+}
+
+lapack::Driver driver_named(std::string_view name) {
+  if (name == "gels") return lapack::Driver::gels;
+  if (name == "gelsy") return lapack::Driver::gelsy;
+  if (name == "gelsd") return lapack::Driver::gelsd;
+  WICK_CHECK(name == "gelss", "the driver must be 'gels', 'gelsy', 'gelsd' or 'gelss', got '", name, "'");
+  return lapack::Driver::gelss;
+}
+
+// What was found for each broadcast copy of a matrix, once for each matrix.
+Tensor unbroadcast(Tensor found, IntArrayRef batch) {
+  for (int64_t d = 0; d < static_cast<int64_t>(batch.size()); ++d) {
+    if (found.size(d) > batch[d]) found = found.narrow(d, 0, 1);
+  }
+  return found;
+}
+
+}  // namespace
+
+Tensor linalg_lu_solve(const Tensor& LU, const Tensor& pivots, const Tensor& B, bool left, bool adjoint) {
+  check_system(LU, B, left);
+  const Tensor rows = checked_pivots(LU, pivots);
+  if (left) return solve_with_lu(LU, rows, B, adjoint ? lapack::Form::adjoint : lapack::Form::plain);
+  if (adjoint) return adjoint_of(solve_with_lu(LU, rows, adjoint_of(B), lapack::Form::plain));
+  return solve_with_lu(LU, rows, B.mT(), lapack::Form::transposed).mT();
+}
+
+Tensor lu_solve(const Tensor& self, const Tensor& LU_data, const Tensor& LU_pivots) {
+  return ops::linalg_lu_solve(LU_data, LU_pivots, self, true, false);
+}
+
+Pair linalg_solve_ex(const Tensor& A, const Tensor& B, bool left, bool check_errors) {
+  check_square(A);
+  const bool vectors = holds_vectors(B, A);
+  WICK_CHECK(left || !vectors, "cannot solve XA = B for a vector B; make it a row");
+  const Tensor b = vectors ? B.unsqueeze(-1) : B;
+  check_system(A, b, left);
+  const auto [lu, pivots, status] = ops::linalg_lu_factor_ex(A, true, check_errors);
+  const Tensor x = ops::linalg_lu_solve(lu, pivots, b, left, false);
+  return {vectors ? x.squeeze(-1) : x, status};
+}
+
+Tensor linalg_solve(const Tensor& A, const Tensor& B, bool left) {
+  return std::get<0>(ops::linalg_solve_ex(A, B, left, true));
+}
+
+Pair linalg_inv_ex(const Tensor& A, bool check_errors) {
+  check_square(A);
+  const auto [lu, pivots, status] = ops::linalg_lu_factor_ex(A, true, check_errors);
+  const Tensor inverse = identities(A, A.size(-1), A.size(-1));
+  if (A.numel() > 0) lapack::solve_lu(matrices_of(lu), vectors_of(pivots), lapack::Form::plain, matrices_of(inverse));
+  return {inverse, status};
+}
+
+Tensor linalg_inv(const Tensor& A) { return std::get<0>(ops::linalg_inv_ex(A, true)); }
+
+Tensor linalg_solve_triangular(const Tensor& self, const Tensor& B, bool upper, bool left, bool unitriangular) {
+  return solve_with_triangle(self, B, upper, left, lapack::Form::plain, unitriangular);
+}
+
+Pair triangular_solve(const Tensor& self, const Tensor& A, bool upper, bool transpose, bool unitriangular) {
+  const lapack::Form form = transpose ? lapack::Form::transposed : lapack::Form::plain;
+  const Tensor x = solve_with_triangle(A, self, upper, true, form, unitriangular);
+  return {x, working_copy(A, batch_of(x))};
+}
+
+Tensor cholesky_solve(const Tensor& self, const Tensor& input2, bool upper) {
+  check_system(input2, self, true);
+  Tensor x = working_copy(self, common_batch(input2, self));
+  if (x.numel() > 0)
+    lapack::solve_cholesky(matrices_of(coefficients_for(input2, x)), triangle_of(upper), matrices_of(x));
+  return x;
+}
+
+Tensor cholesky_inverse(const Tensor& self, bool upper) {
+  check_factorable_square(self);
+  const Tensor half = working_copy(upper ? self.triu() : self.tril()), status = new_status(self);
+  if (self.numel() > 0) lapack::invert_cholesky(matrices_of(half), triangle_of(upper), numbers_of(status));
+  check_nonsingular(status);
+  return half + adjoint_of(upper ? half.triu(1) : half.tril(-1));
+}
+
+Tensor linalg_ldl_solve(const Tensor& LD, const Tensor& pivots, const Tensor& B, bool hermitian) {
+  check_system(LD, B, true);
+  const Tensor rows = checked_ldl_pivots(LD, pivots);
+  Tensor x = working_copy(B, common_batch(LD, B));
+  if (x.numel() == 0) return x;
+  lapack::solve_ldl(matrices_of(coefficients_for(LD, x)), hermitian, vectors_of(pivots_for(LD, rows, x)),
+                    matrices_of(x));
+  return x;
+}
+
+Tensor linalg_tensorinv(const Tensor& self, int64_t ind) {
+  WICK_CHECK(ind > 0 && ind <= self.dim(), "ind must be from 1 to ", self.dim(), ", got ", ind);
+  const IntArrayRef first = self.sizes().slice(0, ind), last = self.sizes().slice(ind);
+  const int64_t n = multiply_integers(first);
+  WICK_CHECK(n == multiply_integers(last), "sizes ", first, " and ", last, " do not make a square matrix");
+  return ops::linalg_inv(self.reshape({n, n})).reshape(joined(last, first));
+}
+
+Tensor linalg_tensorsolve(const Tensor& self, const Tensor& other, OptionalIntArrayRef dims) {
+  DimVector last_places;
+  for (int64_t left = dims ? static_cast<int64_t>(dims->size()) : 0; left > 0; --left) last_places.push_back(-left);
+  const Tensor a = last_places.empty() ? self : self.movedim(*dims, last_places);
+  const int64_t n = other.numel();
+  WICK_CHECK(a.dim() >= other.dim() && multiply_integers(a.sizes().slice(other.dim())) == n &&
+                 multiply_integers(a.sizes().slice(0, other.dim())) == n,
+             "sizes ", a.sizes(), " and ", other.sizes(), " do not make a square system");
+  return ops::linalg_solve(a.reshape({n, n}), other.reshape({n}), true).reshape(a.sizes().slice(other.dim()));
+}
+
+std::tuple<Tensor, Tensor, Tensor, Tensor> linalg_lstsq(const Tensor& self, const Tensor& b,
+                                                        std::optional<double> rcond,
+                                                        std::optional<std::string_view> driver) {
+  check_factorable(self);
+  check_same_dtype(self, b);
+  const lapack::Driver method = driver_named(driver.value_or("gelsy"));
+  const bool vectors = holds_vectors(b, self);
+  const Tensor targets = vectors ? b.unsqueeze(-1) : b;
+  WICK_CHECK(targets.dim() == self.dim() && targets.size(-2) == self.size(-2), "cannot fit a matrix of sizes ",
+             self.sizes(), " to sizes ", b.sizes());
+  check_finite(self);
+  const int64_t m = self.size(-2), n = self.size(-1), count = targets.size(-1);
+  const ScalarType dtype = self.scalar_type(), real = toRealValueType(dtype);
+
+  // With no right-hand side LAPACK would not find the rank, so there is at least one column.
+  const Tensor a = working_copy(self, common_batch(self, targets));
+  const Tensor room = new_matrices(a, std::max(m, n), std::max<int64_t>(count, 1), dtype).zero_();
+  const Tensor x = room.narrow(-1, 0, count);
+  x.narrow(-2, 0, m).copy_(targets);
+  const Tensor ranks = new_status(a), status = new_status(a), singular_values = new_vectors(a, std::min(m, n), real);
+  if (a.numel() > 0) {
+    lapack::least_squares(method, matrices_of(a), matrices_of(room),
+                          rcond.value_or(epsilon_of(dtype) * static_cast<double>(std::max(m, n))), numbers_of(ranks),
+                          vectors_of(singular_values), numbers_of(status));
+  }
+  const bool has_rank = method != lapack::Driver::gels, has_values = has_rank && method != lapack::Driver::gelsy;
+  has_rank ? check_converged(status) : check_nonsingular(status);
+
+  const bool has_residuals = m > n && (!has_rank || (has_values && (ranks == n).all().item<bool>()));
+  const Tensor solution = x.narrow(-2, 0, n);
+  return {vectors ? solution.squeeze(-1) : solution,
+          has_residuals ? x.narrow(-2, n, m - n).abs().square_().sum(-2) : wick::empty({0}, real),
+          has_rank ? unbroadcast(ranks, batch_of(self)).to(kLong) : wick::empty({0}, kLong),
+          has_values ? unbroadcast(singular_values, batch_of(self)) : wick::empty({0}, real)};
+}
+
+}  // namespace wick::ops

@@ -1,0 +1,174 @@
+// The ops that stand on LAPACK: each result must satisfy the identity that defines it.
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cmath>
+
+#include "support/testing.h"
+
+namespace wick::test {
+namespace {
+
+class Factorization : public testing::Test {
+ protected:
+  void SetUp() override {
+    if (refuses([] { linalg_det(eye(2)); }, {"this build of wick lacks"})) GTEST_SKIP() << "built without LAPACK";
+  }
+
+  // Calls check(a) for batches of matrices of each dtype and of these sizes, with any strides.
+  void for_matrices(std::initializer_list<std::pair<int64_t, int64_t>> shapes,
+                    const std::function<void(const Tensor&)>& check) {
+    for (const ScalarType dtype : {kFloat, kDouble, kComplexFloat, kComplexDouble}) {
+      for (const auto& [m, n] : shapes) {
+        SCOPED_TRACE(str(dtype, ' ', m, 'x', n));
+        tolerance_ = toRealValueType(dtype) == kFloat ? 2e-4 : 1e-12;
+        // The diagonal keeps them well conditioned.
+        check(dice_.scramble(dice_.tensor({2, m, n}, dtype, -1, 1) / std::sqrt(m + n + 1) +
+                             2 * eye(m, n, dtype).flip(0)));
+      }
+    }
+  }
+  void for_squares(const std::function<void(const Tensor&)>& check) {
+    for_matrices({{0, 0}, {1, 1}, {2, 2}, {3, 3}, {5, 5}, {37, 37}}, check);
+  }
+  void for_rectangles(const std::function<void(const Tensor&)>& check) {
+    for_matrices({{0, 3}, {3, 0}, {1, 4}, {4, 4}, {7, 3}, {30, 41}}, check);
+  }
+
+  Tensor targets_for(const Tensor& a) { return dice_.tensor({3, 1, a.size(-2), 2}, a.scalar_type(), -1, 1); }
+
+  testing::AssertionResult near(const Tensor& got, const Tensor& want) const {
+    return close(got, want.to(got.scalar_type()).expand_as(got), tolerance_, tolerance_);
+  }
+
+  Dice dice_{1};
+  double tolerance_ = 0;
+};
+
+Tensor adjoint_of(const Tensor& a) { return a.conj().mT(); }
+
+TEST_F(Factorization, LuAndQr) {
+  for_rectangles([&](const Tensor& a) {
+    const auto [p, l, u] = linalg_lu(a);
+    EXPECT_TRUE(near(p.matmul(l).matmul(u), a));
+    for (const char* mode : {"reduced", "complete"}) {
+      const auto [q, r] = linalg_qr(a, mode);
+      EXPECT_TRUE(near(q.matmul(r), a));
+      EXPECT_TRUE(near(adjoint_of(q).matmul(q), eye(q.size(-1))));
+    }
+    const auto [reflectors, tau] = geqrf(a);
+    EXPECT_TRUE(near(ormqr(reflectors, tau, a, true, true), reflectors.triu()));
+  });
+}
+
+TEST_F(Factorization, SolvesSquareSystems) {
+  for_squares([&](const Tensor& a) {
+    const Tensor b = targets_for(a);
+    EXPECT_TRUE(near(a.matmul(linalg_solve(a, b)), b));
+    EXPECT_TRUE(near(a[0].matmul(linalg_solve(a[0], b)), b));
+    EXPECT_TRUE(near(linalg_solve(a, b.mT(), false).matmul(a), b.mT()));
+    EXPECT_TRUE(near(linalg_inv(a).matmul(a), eye(a.size(-1))));
+    EXPECT_TRUE(near(linalg_matrix_power(a, -3).matmul(linalg_matrix_power(a, 4)), a));
+    const auto [lu, pivots] = linalg_lu_factor(a);
+    EXPECT_TRUE(near(adjoint_of(a).matmul(linalg_lu_solve(lu, pivots, b, true, true)), b));
+    EXPECT_TRUE(near(linalg_lu_solve(lu, pivots, b.mT(), false, true).matmul(adjoint_of(a)), b.mT()));
+    EXPECT_TRUE(near(lu.triu().matmul(linalg_solve_triangular(lu, b, true)), b));
+  });
+}
+
+TEST_F(Factorization, HermitianMatrices) {
+  for_squares([&](const Tensor& root) {
+    const Tensor a = root.matmul(adjoint_of(root)), b = targets_for(a);
+    for (const bool upper : {false, true}) {
+      const Tensor factor = linalg_cholesky(a, upper);
+      EXPECT_TRUE(near(a.matmul(cholesky_solve(b, factor, upper)), b));
+      EXPECT_TRUE(near(cholesky_inverse(factor, upper), linalg_inv(a)));
+    }
+    const Tensor indefinite = root + adjoint_of(root);
+    const auto [factors, pivots] = linalg_ldl_factor(indefinite, true);
+    EXPECT_TRUE(near(indefinite.matmul(linalg_ldl_solve(factors, pivots, b, true)), b));
+    const auto [values, vectors] = linalg_eigh(a.triu(), "U");
+    EXPECT_TRUE(near(a.matmul(vectors), vectors * values.unsqueeze(-2)));
+    EXPECT_TRUE(near(linalg_eigvalsh(a), values));
+    EXPECT_TRUE(near(linalg_matrix_power(linalg_matrix_sqrth(a), 2), a));
+  });
+}
+
+TEST_F(Factorization, EigenvaluesAndDeterminants) {
+  for_squares([&](const Tensor& a) {
+    const auto [values, vectors] = linalg_eig(a);
+    EXPECT_TRUE(near(a.to(vectors.scalar_type()).matmul(vectors), vectors * values.unsqueeze(-2)));
+    const auto [sign, logarithm] = linalg_slogdet(a);
+    EXPECT_TRUE(near(linalg_eigvals(a).prod(-1) / linalg_det(a), ones({})));
+    EXPECT_TRUE(near(sign * logarithm.exp() / linalg_det(a), ones({})));
+  });
+  EXPECT_CLOSE(det(diag(tensor({1e30, 1e30, 1e-30, -1e-30}))), tensor(-1.0), 1e-6, 0);
+  EXPECT_SAME(logdet(tensor({{{0.0, 1.0}, {1.0, 0.0}}, {{1.0, 1.0}, {1.0, 1.0}}})), tensor({NAN, -INFINITY}));
+}
+
+TEST_F(Factorization, SingularValuesAndLeastSquares) {
+  for_rectangles([&](const Tensor& a) {
+    const auto [u, values, vh] = linalg_svd(a, false);
+    EXPECT_TRUE(near((u * values.unsqueeze(-2)).matmul(vh), a));
+    EXPECT_TRUE(near(linalg_matrix_norm(a, "nuc"), values.sum(-1)));
+    const Tensor full = std::get<0>(linalg_svd(a)), b = targets_for(a)[0];
+    EXPECT_TRUE(near(full.matmul(adjoint_of(full)), eye(a.size(-2))));
+    for (const char* driver : {"gels", "gelsy", "gelsd", "gelss"}) {
+      EXPECT_TRUE(near(std::get<0>(linalg_lstsq(a, b, {}, driver)), linalg_pinv(a).matmul(b))) << driver;
+    }
+    if (a.size(-2) < a.size(-1)) return;
+    const auto [rotation, stretch] = linalg_polar(a);
+    EXPECT_TRUE(near(rotation.matmul(stretch), a));
+  });
+  EXPECT_SAME(linalg_matrix_rank(outer(arange(4.0), arange(5.0))), tensor(1));
+  EXPECT_SAME(linalg_cond(diag(tensor({8.0, 2.0}))), tensor(4.0));
+  EXPECT_SAME(linalg_cond(ones({2, 2}), "fro"), tensor(INFINITY));
+}
+
+TEST_F(Factorization, ReportsBreakdowns) {
+  const Tensor singular = stack({eye(2), ones({2, 2})}), b = ones({2, 1});
+  EXPECT_THROW(linalg_inv(singular), LinAlgError);
+  EXPECT_REFUSED(linalg_solve(singular, b), "linalg_solve", "position 1", "singular");
+  EXPECT_REFUSED(linalg_cholesky(singular), "positive definite", "order 2");
+  EXPECT_SAME(std::get<1>(linalg_inv_ex(singular)), tensor({0, 2}, kInt));
+  EXPECT_REFUSED(linalg_inv(ones({2, 3})), "square", "[2, 3]");
+  EXPECT_REFUSED(linalg_qr(ones({2, 2}, kLong)), "Long");
+  EXPECT_REFUSED(linalg_solve(eye(3), b), "[3, 3]", "[2, 1]");
+  EXPECT_REFUSED(linalg_lu_solve(eye(2), tensor({1, 3}, kInt), b), "pivot 3");
+  EXPECT_REFUSED(linalg_ldl_solve(eye(2), tensor({1, -2}, kInt), b), "pair");
+}
+
+TEST_F(Factorization, SurvivesInputThatIsNotFinite) {
+  for (const double bad : {NAN, INFINITY}) {
+    for_matrices({{3, 3}, {40, 40}}, [&](const Tensor& good) {
+      const Tensor a = good.clone();
+      a.select(-1, 0).fill_(bad);
+      EXPECT_THROW(linalg_svd(a), LinAlgError);
+      EXPECT_THROW(linalg_eig(a), LinAlgError);
+      EXPECT_THROW(linalg_eigh(a), LinAlgError);
+      EXPECT_THROW(linalg_lstsq(a, good), LinAlgError);
+      EXPECT_THROW(linalg_cholesky(a), LinAlgError);
+      for (const Tensor& result :
+           {std::get<1>(linalg_qr(a)), std::get<2>(linalg_lu(a)), linalg_det(a), std::get<0>(linalg_ldl_factor_ex(a)),
+            std::get<0>(linalg_lstsq(good, a, {}, "gelsy"))}) {
+        EXPECT_FALSE(result.isfinite().all().item<bool>());
+      }
+    });
+  }
+}
+
+TEST_F(Factorization, GivesOneAnswerOnAnyThreadsAndAfterFork) {
+  const Tensor a = dice_.tensor({16, 48, 48});
+  const ThreadCount one(1);
+  const Tensor want = linalg_inv(a);
+  const ThreadCount many(4);
+  EXPECT_SAME(linalg_inv(a), want);
+  const pid_t child = fork();
+  if (child == 0) _exit(linalg_inv(a).equal(want) ? 0 : 1);
+  int status = -1;
+  waitpid(child, &status, 0);
+  EXPECT_EQ(status, 0);
+}
+
+}  // namespace
+}  // namespace wick::test
