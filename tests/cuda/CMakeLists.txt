@@ -17,6 +17,7 @@ function(wick_stand_in name version)
   target_compile_features(emulated_${name} PRIVATE cxx_std_20)
   target_compile_options(emulated_${name} PRIVATE -O1 -fno-sanitize=all)
   target_include_directories(emulated_${name} SYSTEM PRIVATE "${WICK_CUDA_INCLUDE_DIR}")
+  target_compile_definitions(emulated_${name} PRIVATE WORK_FOLDER="${CMAKE_CURRENT_BINARY_DIR}/cache")
   target_link_libraries(emulated_${name} PRIVATE ${CMAKE_DL_LIBS})
   add_dependencies(cuda_emulator emulated_${name})
 endfunction()
@@ -53,3 +54,30 @@ endforeach()
 
 file(GLOB samples CONFIGURE_DEPENDS samples/*.cpp)
 target_sources(cuda_ops_test PRIVATE ${samples})
+target_sources(cuda_cache_test PRIVATE "${PROJECT_SOURCE_DIR}/src/cuda/disk_cache.cpp")
+target_include_directories(cuda_cache_test PRIVATE "${PROJECT_SOURCE_DIR}/src")
+
+if(NOT WICK_NVCC)
+  return()
+endif()
+# A user's project, built against the prefix that tests/install makes.
+set(scratch "${PROJECT_BINARY_DIR}/tests/install/scratch")
+add_test(NAME cuda/user_kernel/build
+         COMMAND ${CMAKE_CTEST_COMMAND} --build-and-test "${CMAKE_CURRENT_SOURCE_DIR}/user_kernel" "${scratch}/user_kernel"
+                 --build-generator ${CMAKE_GENERATOR} --build-makeprogram ${CMAKE_MAKE_PROGRAM}
+                 --build-options "-DCMAKE_PREFIX_PATH=${scratch}/moved prefix" "-DCMAKE_CUDA_COMPILER=${WICK_NVCC}"
+                                 "-DCMAKE_EXE_LINKER_FLAGS=${CMAKE_CXX_FLAGS}")
+add_test(NAME cuda/user_kernel/gpu COMMAND "${scratch}/user_kernel/program")
+set_tests_properties(cuda/user_kernel/build PROPERTIES LABELS cuda FIXTURES_REQUIRED installed FIXTURES_SETUP user_kernel)
+set_tests_properties(cuda/user_kernel/gpu PROPERTIES LABELS cuda FIXTURES_REQUIRED "installed;user_kernel" SKIP_RETURN_CODE 77)
+
+# The same program from the build tree, for a bundle.
+add_custom_command(
+  OUTPUT cuda_user_kernel
+  COMMAND "${WICK_NVCC}" -std=c++20 -arch=sm_90 "${CMAKE_CURRENT_SOURCE_DIR}/user_kernel/main.cu" -o cuda_user_kernel
+          "-I$<JOIN:$<TARGET_PROPERTY:wick_torch,INTERFACE_INCLUDE_DIRECTORIES>,;-I>" "-L$<TARGET_FILE_DIR:wick>" -lwick
+          "-Xlinker=-rpath=$<TARGET_FILE_DIR:wick>"
+  DEPENDS user_kernel/main.cu wick
+  COMMAND_EXPAND_LISTS VERBATIM)
+add_custom_target(cuda_user_program DEPENDS cuda_user_kernel)
+add_dependencies(cuda_tests cuda_user_program)

@@ -50,7 +50,7 @@ def run_tests(options: argparse.Namespace) -> None:
 
 def run_benchmarks(options: argparse.Namespace) -> None:
     if options.filter == "cuda":
-        show(sys.executable, ROOT / "bench/cuda/compare.py", build(options.preset, "wick_bench"), *options.flags)
+        show(sys.executable, ROOT / "bench/cuda/compare.py", build(options.preset, "cuda_driver"), *options.flags)
     else:
         program = build(options.preset, "wick_bench") / "bench/wick_bench"
         show(program, *([f"--benchmark_filter={options.filter}"] if options.filter else []), *options.flags)

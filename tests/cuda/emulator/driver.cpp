@@ -205,8 +205,7 @@ CUresult cuModuleLoadData(CUmodule* module, const void* image) {
   const std::streamsize nbytes = std::stol(field());
   std::vector<emulator::Module>& modules = emulator_log()->modules;
   modules.push_back(source);
-  const std::string path =
-      std::getenv("WICK_CACHE_DIR") + ("/module-" + std::to_string(getpid()) + "-" + std::to_string(modules.size()));
+  const std::string path = WORK_FOLDER "/module-" + std::to_string(getpid()) + "-" + std::to_string(modules.size());
   std::ofstream(path).write(next, nbytes);
   void* library = dlopen(path.c_str(), RTLD_NOW);
   unlink(path.c_str());

@@ -1,0 +1,2 @@
+# Benchmarks.
+add_subdirectory(cuda)
