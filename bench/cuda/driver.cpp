@@ -25,7 +25,7 @@ double seconds_per_call(const std::function<void()>& call, int64_t calls) {
 // The median of seven rounds of about 15 ms.
 void row(const std::string& name, int64_t bytes, const std::function<void()>& call) {
   if (regexec(&filter, name.c_str(), 0, nullptr, 0) != 0) return;
-  std::cout << name << '\t';
+  std::cout << name << '\t' << std::flush;
   try {
     seconds_per_call(call, 3);
     const auto calls = static_cast<int64_t>(0.015 / seconds_per_call(call, 10)) + 3;

@@ -30,6 +30,7 @@ class TemplateArgument {
 
   uint64_t bits() const { return static_cast<uint64_t>(bits_); }
   std::string text() const;
+  bool operator==(const TemplateArgument&) const = default;
 
  private:
   enum Kind : uint8_t { kDtype, kName, kNumber, kEnumerator };

@@ -83,15 +83,16 @@ class Mapper {
 
   void run_tiles(int across) {
     plan_.swap_dims(1, across);
-    unsigned staged = 0;
-    int64_t staged_bytes = 0;
+    unsigned turned = 0;
+    int64_t turned_bytes = 0;
     for (int k = 1; k < plan_.operands; ++k) {
-      if (!runs_along(1, k) || staged_bytes + itemsize(k) > 32) continue;
-      staged |= 1U << k;
-      staged_bytes += itemsize(k);
+      if (!runs_along(1, k) || turned_bytes + itemsize(k) > 32) continue;
+      turned |= 1U << k;
+      turned_bytes += itemsize(k);
     }
     // Large tiles need the shared memory to spare, and enough of them to fill the GPU.
-    const bool large = staged_bytes <= 4 && std::min(plan_.sizes[0], plan_.sizes[1]) > 32 && plan_.numel >= 1 << 21;
+    const bool large = turned_bytes <= 4 && plan_.operands <= 3 && std::min(plan_.sizes[0], plan_.sizes[1]) > 32 &&
+                       plan_.numel >= 1 << 21;
     const int64_t side = large ? 64 : 32;
     int64_t tiles = plan_.numel / (plan_.sizes[0] * plan_.sizes[1]);
     for (int d = 0; d < 2; ++d) {
@@ -99,7 +100,7 @@ class Mapper {
       tiles *= plan_.sizes[d] = ceil_div(plan_.sizes[d], side);
     }
     set_walk(arguments_.walk, plan_);
-    launch_on(tiles, kTileThreads, "map_tiles", side, staged);
+    launch_on(tiles, kTileThreads, "map_tiles", side, turned);
   }
 
   void launch_on(int64_t blocks, int64_t threads, const char* kernel, int64_t size, unsigned special) {

@@ -67,6 +67,15 @@ TEST_F(Runtime, TransfersAnyLayoutInBothDirections) {
   }
 }
 
+TEST_F(Runtime, TransfersLargeTensorsInChunks) {
+  for (const int64_t count : {1 << 21, 5'000'003}) {
+    const Tensor x = arange(count, kInt), on_gpu = x.cuda();
+    EXPECT_TRUE(on_gpu.cpu().equal(x));
+    EXPECT_TRUE(x.neg().pin_memory().copy_(on_gpu).equal(x));
+    EXPECT_SAME(on_gpu.slice(0, 0, count, 4099), x.slice(0, 0, count, 4099));
+  }
+}
+
 TEST_F(Runtime, GuardsRestoreTheStreamOfTheirThread) {
   const CUDAStream side = cuda::getStreamFromPool(), usual = cuda::getDefaultCUDAStream();
   EXPECT_NE(side, cuda::getStreamFromPool());

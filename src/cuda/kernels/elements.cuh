@@ -95,6 +95,12 @@ To convert(From value) {
     return value;
   } else if constexpr (is_float16<From>) {
     return convert<To>(static_cast<float>(value));
+#if __CUDA_ARCH__ >= 800
+  } else if constexpr (is_same<To, BFloat16> && is_same<From, float>) {
+    To result;
+    asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(result.x) : "f"(value));
+    return result;
+#endif
   } else if constexpr (is_same<To, bool>) {
     return !(value == From(0));
   } else if constexpr (is_complex<From> && is_complex<To>) {

@@ -30,14 +30,22 @@ void for_each_index(Index count, Body body) {
   for (int64_t i = int64_t{blockIdx.x} * blockDim.x + threadIdx.x; i < count; i += step) body(static_cast<Index>(i));
 }
 
-// The tests' emulator has its own of these two.
+// The tests' emulator has its own of these.
 #ifdef __CUDA_ARCH__
+// Where the GPU allows, a kernel is launched while the one before it drains. It must touch no memory before this.
+inline void await_earlier_work() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}
+
 // The launcher writes one of these for each instance of a kernel.
 #define WICK_ENTRY(entry, max_threads, argument_bytes, ...)                                                   \
   namespace wick::cuda {                                                                                      \
   extern "C" __global__ void __launch_bounds__(max_threads)                                                   \
       entry(const __grid_constant__ decltype(arguments_of(&__VA_ARGS__)) arguments) {                         \
     static_assert(sizeof(arguments) <= (argument_bytes), "the kernel takes more arguments than it is given"); \
+    await_earlier_work();                                                                                     \
     __VA_ARGS__(arguments);                                                                                   \
   }                                                                                                           \
   }

@@ -179,6 +179,7 @@ CUresult cuMemHostAlloc(void** data, size_t nbytes, unsigned) {
   return nbytes <= emulator::kDeviceBytes && posix_memalign(data, 256, nbytes) == 0 ? CUDA_SUCCESS
                                                                                     : CUDA_ERROR_OUT_OF_MEMORY;
 }
+CUresult cuMemHostGetFlags(unsigned*, void*) { return CUDA_ERROR_INVALID_VALUE; }
 CUresult cuMemFreeHost(void* data) {
   std::free(data);
   return CUDA_SUCCESS;
@@ -220,8 +221,8 @@ CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* 
 CUresult cuFuncGetAttribute(int* value, CUfunction_attribute, CUfunction) { return answer(value, 0); }
 CUresult cuFuncSetAttribute(CUfunction, CUfunction_attribute, int) { return CUDA_SUCCESS; }
 
-CUresult cuLaunchKernel(CUfunction function, unsigned blocks_x, unsigned blocks_y, unsigned blocks_z, unsigned x,
-                        unsigned y, unsigned z, unsigned shared_bytes, CUstream stream, void** parameters, void**) {
+CUresult cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction function, void** parameters, void**) {
+  const auto [blocks_x, blocks_y, blocks_z, x, y, z, shared_bytes, stream, attributes, attribute_count] = *config;
   const bool legal = std::min({blocks_x, blocks_y, blocks_z, x, y, z}) > 0 && blocks_x <= INT32_MAX &&
                      std::max(blocks_y, blocks_z) <= 65535 && uint64_t{x} * y * z <= 1024 && z <= 64 &&
                      shared_bytes <= emulator::kMaxSharedBytes;
