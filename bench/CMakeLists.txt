@@ -1,2 +1,4 @@
 # Benchmarks.
-add_subdirectory(cuda)
+if(EXISTS "${PROJECT_SOURCE_DIR}/examples/resnet/resnet.h")
+  add_subdirectory(cuda)
+endif()
