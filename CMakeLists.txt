@@ -27,7 +27,7 @@ include(cmake/CompatHeaders.cmake)
 # The library's objects. Tests of the inner layers link these, as the library exports only its public API.
 add_library(wick_objects OBJECT)
 file(GLOB sources CONFIGURE_DEPENDS src/base/*.cpp src/pointwise/*.cpp src/core/*.cpp src/iter/*.cpp src/cpu/*.cpp
-     src/ops/*.cpp src/io/*.cpp)
+     src/ops/*.cpp src/io/*.cpp src/nn/*.cpp)
 target_sources(wick_objects PRIVATE ${sources} ${WICK_GENERATED_SOURCES})
 add_dependencies(wick_objects wick_generate)
 set_target_properties(wick_objects PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON POSITION_INDEPENDENT_CODE ON)

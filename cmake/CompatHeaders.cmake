@@ -19,3 +19,36 @@ wick_forward_headers(
   c10/cuda/CUDAException.h
   ATen/cuda/CUDAContext ATen/cuda/CUDAEvent ATen/cuda/Exceptions c10/cuda/CUDACachingAllocator c10/cuda/CUDAFunctions
   c10/cuda/CUDAGuard c10/cuda/CUDAStream)
+
+# The AT_DISPATCH macros are every set of dtypes times every number of extra ones.
+set(floating "::wick::kFloat;::wick::kDouble")
+set(integral "::wick::kByte;::wick::kChar;::wick::kShort;::wick::kInt;::wick::kLong")
+set(complex "::wick::kComplexFloat;::wick::kComplexDouble")
+set(macros "#pragma once\n")
+function(wick_dispatch_macros set)
+  set(cases ${ARGN})
+  list(TRANSFORM cases REPLACE ".+" "AT_DISPATCH_CASE(\\0, __VA_ARGS__)")
+  list(JOIN cases " " cases)
+  set(extras "")
+  foreach(suffix IN ITEMS "" _AND _AND2 _AND3 _AND4)
+    if(suffix)
+      string(APPEND extras "extra${suffix}, ")
+      string(APPEND cases " AT_DISPATCH_CASE(extra${suffix}, __VA_ARGS__)")
+    endif()
+    string(APPEND macros "#define AT_DISPATCH_CASE_${set}${suffix}(${extras}...) ${cases}\n"
+           "#define AT_DISPATCH_${set}${suffix}(${extras}dtype, name, ...) AT_DISPATCH_SWITCH(dtype, name, ${cases})\n")
+  endforeach()
+  set(macros "${macros}#define AT_DISPATCH_${set}_AND1 AT_DISPATCH_${set}_AND\n" PARENT_SCOPE)
+endfunction()
+wick_dispatch_macros(FLOATING_TYPES ${floating})
+wick_dispatch_macros(FLOATING_TYPES_AND_HALF ${floating} ::wick::kHalf)
+wick_dispatch_macros(REDUCED_FLOATING_TYPES ::wick::kHalf ::wick::kBFloat16)
+wick_dispatch_macros(INTEGRAL_TYPES ${integral})
+wick_dispatch_macros(COMPLEX_TYPES ${complex})
+wick_dispatch_macros(FLOATING_AND_COMPLEX_TYPES ${floating} ${complex})
+wick_dispatch_macros(ALL_TYPES ${integral} ${floating})
+wick_dispatch_macros(ALL_TYPES_AND_COMPLEX ${integral} ${floating} ${complex})
+file(CONFIGURE OUTPUT "${WICK_GENERATED}/include/wick/compat/ATen/DispatchSets.h" CONTENT "${macros}")
+
+wick_forward_headers(torch/torch.h torch/script torch/nn/functional torch/special)
+wick_forward_headers(torch/library.h ATen/core/dispatch/Dispatcher ATen/core/ivalue)

@@ -37,17 +37,9 @@ constexpr T kLn2Low = static_cast<T>(std::numbers::ln2_v<long double> - kLn2High
 template <class T>
 constexpr T kExpLimit = kIsFloat<T> ? 86 : 707;
 
-// c0 + c1 x + c2 x^2 + ...
-template <class T, class... Higher>
-WICK_FN Pack<T> polynomial(Pack<T> x, double c0, Higher... higher) {
-  if constexpr (sizeof...(higher) == 0) {
-    return c0;
-  } else {
-    return fma(polynomial(x, higher...), x, c0);
-  }
-}
+#include "pointwise/tools.inc"
 
-// The same in pairs of terms, which halves the chain of dependent operations.
+// A polynomial in pairs of terms, which halves the chain of dependent operations.
 template <class T, class... Higher>
 WICK_FN Pack<T> paired_terms(Pack<T> x, Pack<T> square, double c0, Higher... higher) {
   if constexpr (sizeof...(higher) < 2) {
@@ -337,6 +329,23 @@ WICK_FN Pack<T> erf(Pack<T> x) {
                          1.6447131532495906e-6, -1.6206313514181944e-7, 1.3710979538197595e-8, -7.7794672015157798e-10);
   }
   return all_true(z < 1) ? small : where(z < 1, small, copysign(1 - erfc_of_magnitude(abs(x)), x));
+}
+
+// The weight of the standard normal distribution beyond a >= 0. The error of 4 + 2 a^2 ULP is about what rounding a
+// costs.
+template <class T>
+WICK_FN Pack<T> normal_tail(Pack<T> a) {
+  if constexpr (kIsFloat<T>) {
+    // Up to 5, its binary logarithm is a polynomial, and so is 2^r - 1 for |r| <= 1/2.
+    const Pack<T> power = paired_terms(a, a * a, -0.999999839, -1.15111234, -0.459155098, -0.0526410809, 0.00724661521,
+                                       -0.000251564405, -0.000153927246, 3.82356175e-5, -4.03972251e-6, 1.70677396e-7);
+    const Pack<T> shifted_n = power + kShifter<T>, r = power - (shifted_n - kShifter<T>);
+    const Pack<T> near = scale_normal(
+        paired_terms(r, r * r, 1, 0.693146978, 0.240222421, 0.0555073375, 0.00967151251, 0.00132647259), shifted_n);
+    return HWY_LIKELY(all_true(a < 5)) ? near : where(a < 5, near, 0.5 * erfc_of_magnitude(a * kRootHalf));
+  } else {
+    return 0.5 * erfc_of_magnitude(a * kRootHalf);
+  }
 }
 
 // Highway's functions, each within the range where it holds 4 ULP. The C library takes the rest.

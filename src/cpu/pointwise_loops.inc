@@ -149,7 +149,7 @@ struct Loop {
 template <class F, class T, size_t... kArguments>
 constexpr PointwiseLoop loop_of(std::index_sequence<kArguments...>) {
   constexpr FormulaInfo kInfo{.traits = F::traits};
-  if constexpr (kInfo.computes_in(dtype_of<T>) && !isReducedFloatingType(dtype_of<T>)) {
+  if constexpr (kInfo.computes_in(dtype_of<T>)) {
     return &Loop<F, T, kArguments...>::run;
   } else {
     return nullptr;

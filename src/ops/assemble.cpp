@@ -38,15 +38,7 @@ void join_into(const Tensor& result, TensorList tensors, int64_t dim, MemoryForm
   }
 }
 
-std::vector<Tensor> with_at_least(int64_t dims, TensorList tensors) {
-  std::vector<Tensor> result = tensors.vec();
-  for (Tensor& tensor : result) {
-    while (tensor.dim() < dims) tensor = tensor.unsqueeze(0);
-  }
-  return result;
-}
-
-// For each element of the last two dimensions, how far above the main diagonal it lies.
+// The offsets of the diagonals of the last two dimensions, from one below the lowest.
 Tensor diagonal_numbers(const Tensor& self) {
   WICK_CHECK(self.dim() >= 2, "needs at least 2 dimensions, got sizes ", self.sizes());
   const int64_t rows = self.size(-2), columns = self.size(-1);
@@ -98,11 +90,6 @@ Tensor stack(TensorList tensors, int64_t dim) {
   }
   return wick::cat(layers, dim);
 }
-
-Tensor hstack(TensorList tensors) {
-  return wick::cat(with_at_least(1, tensors), !tensors.empty() && tensors[0].dim() > 1 ? 1 : 0);
-}
-Tensor vstack(TensorList tensors) { return wick::cat(with_at_least(2, tensors), 0); }
 
 Tensor flip(const Tensor& self, IntArrayRef dims) {
   const DimSet flipped = dim_set(dims, self.dim());

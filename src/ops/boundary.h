@@ -78,6 +78,13 @@ inline void become(const Tensor& self, const Tensor& view) {
   self.unsafeGetTensorImpl()->assign(*view.unsafeGetTensorImpl());
 }
 
+// The form of a view op that returns copies.
+inline Tensor copy_of(const Tensor& view) { return view.clone(MemoryFormat::Contiguous); }
+inline std::vector<Tensor> copy_of(std::vector<Tensor> views) {
+  for (Tensor& view : views) view = copy_of(view);
+  return views;
+}
+
 // Rethrows the current exception with the op's name on it.
 [[noreturn, gnu::cold]] void rethrow_as(const char* op);
 

@@ -42,7 +42,7 @@ bool try_shortcut(FormulaId id, ArrayRef<Operand> operands, Into into, Tensor& r
   const int64_t numel = lead.numel();
   const bool floating = dtype == kFloat || dtype == kDouble;
   if (numel >= 2 * cpu::kGrainElements || !formula.computes_in(dtype) || formula.has(kHasCondition) ||
-      (!floating && (isReducedFloatingType(dtype) || formula.has(kDivides)))) {
+      (!floating && formula.has(kDivides))) {
     return false;
   }
   const auto is_plain = [&](const TensorImpl& other, ScalarType wanted) {
@@ -112,7 +112,7 @@ ScalarType common_dtype(const FormulaInfo& formula, ArrayRef<Operand> operands) 
   if (formula.has(kTakesTruth)) return kBool;
   ScalarType common = promoted_dtype({operands.data() + first, formula.inputs - first});
   if (formula.has(kPromotesToFloat) && isIntegralType(common, true)) common = get_default_dtype();
-  WICK_CHECK_WITH(TypeError, formula.computes_in(common), "is not defined for the dtype ", common);
+  WICK_CHECK_WITH(TypeError, formula.accepts(common), "is not defined for the dtype ", common);
   for (size_t k = formula.inputs; k < operands.size(); ++k) {
     const ScalarType given = operands[k].dtype();
     WICK_CHECK_WITH(TypeError, isIntegralType(given, true) || canCast(given, common), "a tensor of dtype ", common,
@@ -123,6 +123,7 @@ ScalarType common_dtype(const FormulaInfo& formula, ArrayRef<Operand> operands) 
 
 // A scalar keeps its value: where the common dtype cannot hold it, the formula is computed in a wider one.
 ScalarType compute_dtype(const FormulaInfo& formula, ArrayRef<Operand> operands, ScalarType common) {
+  if (formula.has(kInDouble)) return promoteTypes(common, kDouble);
   const ScalarType compute = toOpMathType(common);
   if (compute != kFloat && !isIntegralType(compute, false)) return compute;
   bool has_value = false, has_long_integers = false;

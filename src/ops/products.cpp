@@ -192,7 +192,7 @@ Tensor addmm(const Tensor& self, const Tensor& mat1, const Tensor& mat2, const S
 
 Tensor bmm(const Tensor& self, const Tensor& mat2) {
   check_batches(self, mat2);
-  return multiply(self, mat2);
+  return ops::multiply(self, mat2);
 }
 
 Tensor baddbmm(const Tensor& self, const Tensor& batch1, const Tensor& batch2, const Scalar& beta,
@@ -209,7 +209,7 @@ Tensor addbmm(const Tensor& self, const Tensor& batch1, const Tensor& batch2, co
 
 Tensor mv(const Tensor& self, const Tensor& vec) {
   check_dims(self, 2, vec, 1);
-  return multiply(self, vec);
+  return ops::multiply(self, vec);
 }
 
 Tensor addmv(const Tensor& self, const Tensor& mat, const Tensor& vec, const Scalar& beta, const Scalar& alpha) {
@@ -219,7 +219,7 @@ Tensor addmv(const Tensor& self, const Tensor& mat, const Tensor& vec, const Sca
 
 Tensor dot(const Tensor& self, const Tensor& tensor) {
   check_dims(self, 1, tensor, 1);
-  return multiply(self, tensor);
+  return ops::multiply(self, tensor);
 }
 
 Tensor vdot(const Tensor& self, const Tensor& other) { return self.conj().dot(other); }

@@ -17,6 +17,8 @@ template <class T>
 T infinity();
 
 #define WICK_FN
+#include "pointwise/tools.inc"
+
 #include "pointwise/all_formulas.inc"
 
 }  // namespace described

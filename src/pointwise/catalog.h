@@ -23,8 +23,10 @@ struct FormulaInfo {
   unsigned traits;
 
   constexpr bool has(FormulaTrait trait) const { return (traits & trait) != 0; }
+  constexpr bool accepts(ScalarType dtype) const { return (traits & (1U << static_cast<int>(kind_of(dtype)))) != 0; }
+  // Whether it is compiled for that dtype.
   constexpr bool computes_in(ScalarType dtype) const {
-    return (traits & (1U << static_cast<int>(kind_of(dtype)))) != 0;
+    return accepts(dtype) && !isReducedFloatingType(dtype) && !(has(kInDouble) && toRealValueType(dtype) == kFloat);
   }
   // The dtype of its result when it computes in `dtype`.
   constexpr ScalarType gives(ScalarType dtype) const {

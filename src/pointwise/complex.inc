@@ -129,3 +129,62 @@ template <class V>
 WICK_FN Complex<V> tan(Complex<V> z) {
   return -times_i(tanh(times_i(z)));
 }
+
+template <class V>
+WICK_FN Complex<V> exp2(Complex<V> z) {
+  return exp(Complex<V>(z.re / kLog2E, z.im / kLog2E));
+}
+template <class V>
+WICK_FN Complex<V> log2(Complex<V> z) {
+  const Complex<V> w = log(z);
+  return {w.re * kLog2E, w.im * kLog2E};
+}
+template <class V>
+WICK_FN Complex<V> log10(Complex<V> z) {
+  const Complex<V> w = log(z);
+  return {w.re * kLog10E, w.im * kLog10E};
+}
+
+template <class V>
+WICK_FN Complex<V> expm1(Complex<V> z) {
+  const V half_sine = sin(0.5 * z.im);
+  return where(z.re > 1, exp(z) - Complex<V>(1),
+               Complex<V>(expm1(z.re) * cos(z.im) - 2 * half_sine * half_sine, exp(z.re) * sin(z.im)));
+}
+
+template <class V>
+WICK_FN Complex<V> log1p(Complex<V> z) {
+  const Complex<V> w = log(Complex<V>(1 + z.re, z.im));
+  return {where(abs(z) < 0.5, 0.5 * log1p(fma(z.re, 2 + z.re, z.im * z.im)), w.re), w.im};
+}
+
+// By way of the square roots of 1 - z and 1 + z, which puts the branch cuts where C has them, on both sides of zero.
+template <class V>
+WICK_FN Complex<V> asin(Complex<V> z) {
+  const Complex<V> a = sqrt(Complex<V>(1 - z.re, -z.im)), b = sqrt(Complex<V>(1 + z.re, z.im));
+  return {atan2(z.re, a.re * b.re - a.im * b.im), asinh(a.re * b.im - a.im * b.re)};
+}
+template <class V>
+WICK_FN Complex<V> acos(Complex<V> z) {
+  const Complex<V> a = sqrt(Complex<V>(1 - z.re, -z.im)), b = sqrt(Complex<V>(1 + z.re, z.im));
+  return {2 * atan2(a.re, b.re), asinh(b.re * a.im - b.im * a.re)};
+}
+template <class V>
+WICK_FN Complex<V> acosh(Complex<V> z) {
+  const Complex<V> w = acos(z);
+  return {abs(w.im), copysign(w.re, z.im)};
+}
+template <class V>
+WICK_FN Complex<V> asinh(Complex<V> z) {
+  return -times_i(asin(times_i(z)));
+}
+
+template <class V>
+WICK_FN Complex<V> atanh(Complex<V> z) {
+  const V x = abs(z.re), gap = hypot(1 - x, z.im);
+  return {copysign(0.25 * log1p(4 * (x / gap) / gap), z.re), 0.5 * atan2(2 * z.im, (1 - x) * (1 + x) - z.im * z.im)};
+}
+template <class V>
+WICK_FN Complex<V> atan(Complex<V> z) {
+  return -times_i(atanh(times_i(z)));
+}

@@ -6,9 +6,10 @@
 //
 //   + - * / and comparisons, on T or on T and a number; & | ^ ~ << >> on integers; & | ^ ! on conditions
 //   where, fma, abs, maximum, minimum, copysign, signbit, isnan, floor, ceil, trunc, round, fmod, sqrt, hypot, pow
-//   exp, exp2, expm1, log, log2, log10, log1p, erf, erfc, the circular and hyperbolic functions and their inverses
-//   any_true(condition), for loops and rare paths; the result must not depend on what the other lanes hold
+//   exp, exp2, expm1, log, log2, log10, log1p, erf, erfc, normal_tail, the circular and hyperbolic functions and
+//   inverses any_true(condition), for loops and rare paths; the result must not depend on what the other lanes hold
 //   is_integer<T>, is_unsigned<T>, is_complex<T>, and the constants largest<T>() and infinity<T>()
+//   what tools.inc and complex.inc build from these
 //
 // Integer arithmetic wraps, division never traps, and a shift by the width or more shifts everything out.
 #pragma once
@@ -30,6 +31,8 @@ enum FormulaTrait : unsigned {
   kDivides = 1U << 7,          // The second input must hold no integer zero.
   kGivesBool = 1U << 8,
   kGivesReal = 1U << 9,  // Of a complex input.
+
+  kInDouble = 1U << 10,  // Every floating dtype is computed as double, so one set of constants serves them all.
 
   kFloatMath = kOnFloat | kPromotesToFloat,
   kAnalytic = kFloatMath | kOnComplex,

@@ -20,7 +20,7 @@ std::optional<Arguments> arguments_for(const Op& op, const MakeTensor& make_tens
     }
     if (type == "Tensor") {
       arguments.emplace_back(make_tensor(argument.name));
-    } else if (type.starts_with("Scalar") && !type.starts_with("ScalarType")) {
+    } else if (argument.kind == ValueKind::scalar) {
       arguments.emplace_back(static_cast<int64_t>(arguments.size()) + 1);
     } else {
       return std::nullopt;
@@ -102,12 +102,15 @@ TEST(PointwiseOps, GiveTheSameForAnyStridesAndInEveryForm) {
   EXPECT_GT(checked, 1000);
 }
 
-TEST(PointwiseOps, RoundTheFloatResultOnceForSixteenBitInputs) {
+TEST(PointwiseOps, RoundAWiderResultOnceForSixteenBitInputs) {
   test::Dice dice(2);
   for (const ScalarType dtype : {kHalf, kBFloat16}) {
     for_pointwise_ops(dice, {45}, dtype, [&](const Op& op, const Arguments& arguments, const Tensor& got) {
-      const auto widen = [&](const Tensor& each) { return each.dtype() == dtype ? each.to(kFloat) : each; };
-      EXPECT_SAME(got, first_result(op, map_tensors(arguments, widen)).to(got.scalar_type()));
+      const auto through = [&](ScalarType wide) {
+        const auto widen = [&](const Tensor& each) { return each.dtype() == dtype ? each.to(wide) : each; };
+        return first_result(op, map_tensors(arguments, widen)).to(got.scalar_type());
+      };
+      EXPECT_TRUE(test::same(got, through(kFloat)) || test::same(got, through(kDouble)));
     });
   }
 }

@@ -159,11 +159,14 @@ TYPED_TEST(Accuracy, ActivationsMatchTheirDefinitions) {
 TYPED_TEST(Accuracy, ComplexFunctionsMatchTheStandardLibrary) {
   using Z = std::complex<double>;
   const std::pair<Tensor (*)(const Tensor&), Z (*)(Z)> cases[] = {
-      {exp, [](Z z) { return std::exp(z); }},   {log, [](Z z) { return std::log(z); }},
-      {sqrt, [](Z z) { return std::sqrt(z); }}, {sin, [](Z z) { return std::sin(z); }},
-      {cos, [](Z z) { return std::cos(z); }},   {tan, [](Z z) { return std::tan(z); }},
-      {tanh, [](Z z) { return std::tanh(z); }}, {reciprocal, [](Z z) { return 1.0 / z; }},
-      {square, [](Z z) { return z * z; }},
+      {exp, [](Z z) { return std::exp(z); }},     {log, [](Z z) { return std::log(z); }},
+      {sqrt, [](Z z) { return std::sqrt(z); }},   {sin, [](Z z) { return std::sin(z); }},
+      {cos, [](Z z) { return std::cos(z); }},     {tan, [](Z z) { return std::tan(z); }},
+      {asin, [](Z z) { return std::asin(z); }},   {acos, [](Z z) { return std::acos(z); }},
+      {atan, [](Z z) { return std::atan(z); }},   {asinh, [](Z z) { return std::asinh(z); }},
+      {acosh, [](Z z) { return std::acosh(z); }}, {atanh, [](Z z) { return std::atanh(z); }},
+      {log10, [](Z z) { return std::log10(z); }}, {tanh, [](Z z) { return std::tanh(z); }},
+      {reciprocal, [](Z z) { return 1.0 / z; }},  {square, [](Z z) { return z * z; }},
   };
   const Tensor inputs = test::Dice(6).tensor({301}, toComplexType(dtype_of<TypeParam>));
   for (const auto& [op, reference] : cases) {

@@ -50,7 +50,7 @@ def implementation_declarations(form: Form) -> Iterator[tuple[str, str, str]]:
     into = ", Into into" if row.is_pointwise else ""
     result = "void" if any(each.is_written for each in row.schema.results) else result_type(row.schema)
     key = f"{name}({[parameter.type for parameter in parameters]}{into})"
-    if "formula" not in row:
+    if "formula" not in row and "copy_of" not in row:
         yield "ops", f"{result} {name}({defined(parameters)}{into});", key
     if "mkldnn" in row:
         answer = "bool" if result == "void" else f"std::optional<{result}>"
@@ -79,6 +79,8 @@ def implementation_call(form: Form, namespace: str = "ops") -> str:
         words[words.index("options")] = f"{target}.options()"
     if form.kind is Kind.OUT and "out_sets_dtype" in row:
         words[words.index("dtype")] = f"dtype.value_or({target}.scalar_type())"
+    if "copy_of" in row:
+        return f"ops::copy_of({words[0]}.{row.value('copy_of')}({', '.join(words[1:])}))"
     if row.is_pointwise:
         into = {Kind.PLAIN: "ops::Into()", Kind.IN_PLACE: f"ops::Into::in_place({target})"}
         destination = into.get(form.kind, f"ops::Into::out({target})")
@@ -155,6 +157,11 @@ def body(form: Form) -> Iterator[str]:
     names = [argument.name for argument in form.written]
     if changes_elements(form):
         yield from (f"ops::check_writable({name});" for name in names)
+    if not any(result.is_written for result in form.schema.results):
+        yield f"auto results = {call};"
+        yield from (f"ops::mark_written({name});" for name in names)
+        yield "return results;"
+        return
     if form.kind is Kind.PLAIN or form.row.is_pointwise:
         yield f"{call};"
     elif form.kind is Kind.OUT:

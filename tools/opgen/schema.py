@@ -26,7 +26,7 @@ class Value:
     @property
     def type(self) -> str:
         """Without what makes no difference in C++: alias marks, symbolic sizes and the length of a list of ints."""
-        base = "int" if self.base == "SymInt" else self.base
+        base = self.base.removeprefix("Sym").lower() if self.base.startswith("Sym") else self.base
         return base + (self.suffix if base == "bool" else re.sub(r"\d", "", self.suffix))
 
     @property

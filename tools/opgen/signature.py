@@ -19,6 +19,8 @@ ARGUMENT_TYPES = (
         "Scalar": "const Scalar&",
         "Scalar?": "const std::optional<Scalar>&",
         "Generator?": "const std::optional<Generator>&",
+        "Scalar[]": "ArrayRef<Scalar>",
+        "bool[3]": "std::array<bool, 3>",
         "int[]": "IntArrayRef",
         "int[]?": "OptionalIntArrayRef",
         "float[]?": "std::optional<ArrayRef<double>>",

@@ -9,7 +9,7 @@ from .schema import Schema, TableError, Value, parse_schema
 
 OPTIONS = frozenset(
     {"method", "method_only", "inplace", "out", "out_names", "out_sets_dtype", "no_default"}
-    | {"formula", "pointwise", "calls", "reshapes", "mkldnn", "any_layout", "any_device", "cpu_only"}
+    | {"formula", "pointwise", "calls", "copy_of", "reshapes", "mkldnn", "any_layout", "any_device", "cpu_only"}
 )
 FACTORY_ARGUMENTS = ("dtype", "layout", "device", "pin_memory")
 

@@ -178,6 +178,13 @@ WICK_FN Lane<T> minimum(Lane<T> a, Lane<T> b) {
   return where((a < b) | isnan(a), a, b);
 }
 
+template <class T>
+WICK_FN Lane<T> normal_tail(Lane<T> a) {
+  return 0.5 * erfc(a * 0.70710678118654752440);
+}
+
+#include "pointwise/tools.inc"
+
 #include "pointwise/complex.inc"
 
 #include "pointwise/all_formulas.inc"

@@ -41,18 +41,23 @@ struct Sigmoid : Formula<1, kAnalytic> {
   }
 };
 
-struct Silu : Formula<1, kOnFloat> {
+struct Silu : Formula<1, kOnFloat | kOnComplex> {
   template <class T>
   WICK_FN static T value(T x) {
-    return gated(x, Sigmoid::value(x));
+    if constexpr (is_complex<T>) {
+      return x * Sigmoid::value(x);
+    } else {
+      return gated(x, Sigmoid::value(x));
+    }
   }
 };
 
-// Through erfc, since 1 + erf would lose the negative tail to cancellation.
+// Through the tail, since 1 + erf would lose it to cancellation on the left.
 struct Gelu : Formula<1, kOnFloat> {
   template <class T>
   WICK_FN static T value(T x) {
-    return gated(x, 0.5 * erfc(x * -0.70710678118654752440));
+    const T a = where(abs(x) > 40, T(40), abs(x));
+    return fma(-a, normal_tail(a), Relu::value(x));
   }
 };
 

@@ -7,14 +7,14 @@ struct Exp : Formula<1, kAnalytic> {
   }
 };
 
-struct Exp2 : Formula<1, kFloatMath> {
+struct Exp2 : Formula<1, kAnalytic> {
   template <class T>
   WICK_FN static T value(T x) {
     return exp2(x);
   }
 };
 
-struct Expm1 : Formula<1, kFloatMath> {
+struct Expm1 : Formula<1, kAnalytic> {
   template <class T>
   WICK_FN static T value(T x) {
     return expm1(x);
@@ -28,21 +28,21 @@ struct Log : Formula<1, kAnalytic> {
   }
 };
 
-struct Log2 : Formula<1, kFloatMath> {
+struct Log2 : Formula<1, kAnalytic> {
   template <class T>
   WICK_FN static T value(T x) {
     return log2(x);
   }
 };
 
-struct Log10 : Formula<1, kFloatMath> {
+struct Log10 : Formula<1, kAnalytic> {
   template <class T>
   WICK_FN static T value(T x) {
     return log10(x);
   }
 };
 
-struct Log1p : Formula<1, kFloatMath> {
+struct Log1p : Formula<1, kAnalytic> {
   template <class T>
   WICK_FN static T value(T x) {
     return log1p(x);
@@ -88,11 +88,16 @@ struct Hypot : Formula<2, kOnFloat> {
   }
 };
 
-struct LogAddExp : Formula<2, kOnFloat> {
+struct LogAddExp : Formula<2, kOnFloat | kOnComplex> {
   template <class T>
   WICK_FN static T value(T a, T b) {
-    const T gap = where(a == b, T(0), abs(a - b));  // Equal infinities are no distance apart.
-    return maximum(a, b) + log1p(exp(-gap));
+    T larger = a, smaller = b;
+    if constexpr (is_complex<T>) {
+      larger = where(a.re > b.re, a, b), smaller = where(a.re > b.re, b, a);
+    } else {
+      larger = maximum(a, b), smaller = minimum(a, b);
+    }
+    return larger + log1p(exp(where(a == b, T(0), smaller - larger)));  // Equal infinities are no distance apart.
   }
 };
 

@@ -21,21 +21,21 @@ struct Tan : Formula<1, kAnalytic> {
   }
 };
 
-struct Asin : Formula<1, kFloatMath> {
+struct Asin : Formula<1, kAnalytic> {
   template <class T>
   WICK_FN static T value(T x) {
     return asin(x);
   }
 };
 
-struct Acos : Formula<1, kFloatMath> {
+struct Acos : Formula<1, kAnalytic> {
   template <class T>
   WICK_FN static T value(T x) {
     return acos(x);
   }
 };
 
-struct Atan : Formula<1, kFloatMath> {
+struct Atan : Formula<1, kAnalytic> {
   template <class T>
   WICK_FN static T value(T x) {
     return atan(x);
@@ -55,7 +55,7 @@ struct Angle : Formula<1, kAnalytic | kGivesReal> {
     if constexpr (is_complex<T>) {
       return atan2(x.im, x.re);
     } else {
-      return where(isnan(x), x, where(x < 0, T(3.14159265358979323846), T(0)));
+      return where(isnan(x), x, where(x < 0, T(kPi), T(0)));
     }
   }
 };
@@ -81,21 +81,21 @@ struct Tanh : Formula<1, kAnalytic> {
   }
 };
 
-struct Asinh : Formula<1, kFloatMath> {
+struct Asinh : Formula<1, kAnalytic> {
   template <class T>
   WICK_FN static T value(T x) {
     return asinh(x);
   }
 };
 
-struct Acosh : Formula<1, kFloatMath> {
+struct Acosh : Formula<1, kAnalytic> {
   template <class T>
   WICK_FN static T value(T x) {
     return acosh(x);
   }
 };
 
-struct Atanh : Formula<1, kFloatMath> {
+struct Atanh : Formula<1, kAnalytic> {
   template <class T>
   WICK_FN static T value(T x) {
     return atanh(x);

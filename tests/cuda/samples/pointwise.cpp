@@ -37,6 +37,8 @@ std::vector<IValue> arguments_for(const Op& op, Samples& samples, ScalarType dty
       const Tensor values = awkward_numbers(samples, dtype);
       const bool may_divide = name == "other" && isIntegralType(dtype, false);
       arguments.emplace_back(name == "value" ? values[7] : may_divide ? values.masked_fill(values == 0, 9) : values);
+    } else if (type == "int") {
+      arguments.emplace_back(2);
     } else if (type.starts_with("str")) {
       arguments.emplace_back("floor");
     } else {
@@ -46,102 +48,50 @@ std::vector<IValue> arguments_for(const Op& op, Samples& samples, ScalarType dty
   return arguments;
 }
 
-// The plain overloads of each name, in each dtype for which they are defined.
-void add_all(Samples& samples, std::initializer_list<std::string_view> names, double slack) {
+// Built from operations that every device rounds alike, so CUDA must give the same bits.
+bool is_exact(const Op& op) {
+  constexpr std::string_view kNames =
+      " add sub rsub mul div true_divide floor_divide remainder fmod neg abs sign sgn signbit reciprocal square sqrt "
+      " rsqrt maximum minimum fmax fmin clamp clamp_min clamp_max clip addcmul addcdiv floor ceil trunc round frac "
+      " copysign nan_to_num conj_physical eq ne lt le gt ge isnan isinf isfinite isclose masked_fill where relu relu6 "
+      " logical_and logical_or logical_xor logical_not bitwise_and bitwise_or bitwise_xor bitwise_not gcd lcm "
+      " bitwise_left_shift bitwise_right_shift leaky_relu hardtanh hardsigmoid hardswish threshold ";
+  return kNames.find(str(' ', std::string_view(op.name, std::strcspn(op.name, ".")), ' ')) != std::string_view::npos;
+}
+
+// The plain form of each pointwise op, in each dtype for which it is defined.
+void add_all(Samples& samples, bool exact) {
   for (const Op& op : all_ops()) {
-    const std::string_view name(op.name, std::strcspn(op.name, "."));
-    if (std::find(names.begin(), names.end(), name) == names.end() || op.arguments.back().is_written) continue;
+    if (!op.is_pointwise || is_exact(op) != exact || op.arguments.front().is_written || op.arguments.back().is_written)
+      continue;
+    // The special functions sum series, in which the devices' last bits add up.
+    const double slack = exact                                                                                     ? 0
+                         : op.name == std::strstr(op.name, "special_") || std::strstr(op.name, "gamma") != nullptr ? 100
+                                                                                                                   : 1;
     bool is_first = true;
     for (const ScalarType dtype : {kFloat, kLong, kDouble, kHalf, kBFloat16, kChar, kByte, kBool, kComplexFloat}) {
       const std::vector<IValue> arguments = arguments_for(op, samples, dtype);
       if (!is_defined(op, arguments)) continue;
-      Sample& sample = samples.add(op.name, arguments).loose(isComplexType(dtype) ? 8 : slack);
+      Sample& sample = samples.add(op.name, arguments)
+                           .loose(isComplexType(dtype) ? 8
+                                  : dtype == kDouble   ? slack
+                                                       : std::min(slack, 1.0));
       if (!std::exchange(is_first, false)) sample.gpu_only();
     }
   }
 }
 
 WICK_SAMPLES(exact_formulas) {
-  add_all(samples,
-          {"add",
-           "sub",
-           "rsub",
-           "mul",
-           "div",
-           "true_divide",
-           "floor_divide",
-           "remainder",
-           "fmod",
-           "neg",
-           "abs",
-           "sign",
-           "sgn",
-           "signbit",
-           "reciprocal",
-           "square",
-           "sqrt",
-           "rsqrt",
-           "maximum",
-           "minimum",
-           "fmax",
-           "fmin",
-           "clamp",
-           "clamp_min",
-           "clamp_max",
-           "clip",
-           "addcmul",
-           "addcdiv",
-           "floor",
-           "ceil",
-           "trunc",
-           "round",
-           "frac",
-           "copysign",
-           "nan_to_num",
-           "conj_physical",
-           "eq",
-           "ne",
-           "lt",
-           "le",
-           "gt",
-           "ge",
-           "isnan",
-           "isinf",
-           "isfinite",
-           "isclose",
-           "masked_fill",
-           "logical_and",
-           "logical_or",
-           "logical_xor",
-           "logical_not",
-           "bitwise_and",
-           "bitwise_or",
-           "bitwise_xor",
-           "bitwise_not",
-           "bitwise_left_shift",
-           "bitwise_right_shift",
-           "relu",
-           "relu6",
-           "leaky_relu",
-           "hardtanh",
-           "hardsigmoid",
-           "hardswish",
-           "threshold",
-           "result_type"},
-          0);
-  const Tensor condition = samples.tensor({kLength}, kBool), x = samples.tensor({kLength});
-  samples.add("where.self", {condition, x, -x}).exact();
-  samples.add("where.ScalarSelf", {condition, 1, x}).exact();
-  samples.add("where.ScalarOther", {condition, x, 2}).exact();
-  samples.add("where.Scalar", {condition, 1, 2}).exact();
+  add_all(samples, true);
+  const Tensor x = samples.tensor({3});
+  samples.add("result_type.Tensor", {x, x});
+  samples.add("result_type.Scalar", {x, 1});
+  samples.add("result_type.Scalar_Tensor", {1, x});
+  samples.add("result_type.Scalar_Scalar", {1, 2.5});
 }
 
 WICK_SAMPLES(rounded_formulas) {
-  add_all(samples,
-          {"pow",   "lerp",  "hypot", "angle", "exp",       "exp2",    "expm1", "log",  "log2", "log10", "log1p",
-           "sin",   "cos",   "tan",   "asin",  "acos",      "atan",    "atan2", "sinh", "cosh", "tanh",  "asinh",
-           "acosh", "atanh", "erf",   "erfc",  "logaddexp", "sigmoid", "elu",   "gelu", "silu", "mish",  "softplus"},
-          1);
+  add_all(samples, false);
   const Tensor x = samples.tensor({kLength});
   samples.add("gelu", {x, "tanh"});
   samples.add("add.Tensor", {x, x, 0.3});

@@ -1,6 +1,7 @@
 // LibTorch's tensor library.
 #pragma once
 
+#include <ATen/Dispatch.h>
 #include <c10/namespaces.h>
 #include <c10/util/Exception.h>
 #include <c10/util/Optional.h>
@@ -28,6 +29,11 @@ using std::string_view;
 namespace at {
 
 using TensorBase = Tensor;
+
+namespace Reduction {
+enum Reduction { None, Mean, Sum };
+}
+
 using wick::complex;  // The op, where c10::complex is the type.
 
 // Unlike torch::tensor, it keeps the values' own type.

@@ -1,0 +1,120 @@
+// Counting elements into bins.
+#include <cmath>
+
+#include "base/arithmetic.h"
+#include "ops/support.h"
+
+namespace wick::ops {
+namespace {
+
+using Range = std::pair<double, double>;
+
+// The given range, or else that of the values. One of no width is widened by a margin.
+Range outer_edges(const Tensor& values, std::optional<Range> given, double margin) {
+  Range range = given.value_or(Range(0, 1));
+  if (!given && values.numel() > 0) range = {values.min().item<double>(), values.max().item<double>()};
+  const auto [low, high] = range;
+  WICK_CHECK(std::isfinite(low) && std::isfinite(high) && low <= high, "cannot make bins from ", low, " to ", high);
+  return low == high ? Range(low - margin, high + margin) : range;
+}
+
+// Adds the weights, or ones, at the bins. The number `count` itself stands for outside.
+Tensor tally(const Tensor& bins, int64_t count, OptionalTensor weights) {
+  return bins.bincount(weights, checked_add(count, 1)).slice(0, 0, count);
+}
+
+std::vector<Tensor> even_edges(const Tensor& self, IntArrayRef bins, std::optional<ArrayRef<double>> range) {
+  WICK_CHECK(self.dim() >= 2 && self.size(-1) == std::ssize(bins),
+             "needs a number of bins for each coordinate of sizes ", self.sizes(), ", got ", bins);
+  WICK_CHECK(!range || range->size() == 2 * bins.size(), "needs two ends for each coordinate, got ", *range);
+  std::vector<Tensor> edges;
+  for (int64_t i = 0; i < std::ssize(bins); ++i) {
+    WICK_CHECK(bins[i] > 0, "needs positive numbers of bins, got ", bins);
+    const auto [low, high] = outer_edges(
+        self.select(-1, i), range ? std::optional(Range((*range)[2 * i], (*range)[2 * i + 1])) : std::nullopt, 0.5);
+    edges.push_back(wick::linspace(low, high, checked_add(bins[i], 1), self.options()));
+  }
+  return edges;
+}
+
+Tensor as_points(const Tensor& self) { return self.reshape({self.numel(), 1}); }
+
+std::tuple<Tensor, Tensor> of_one_coordinate(const std::tuple<Tensor, std::vector<Tensor>>& histogram) {
+  return {std::get<0>(histogram), std::get<1>(histogram)[0]};
+}
+
+}  // namespace
+
+Tensor bincount(const Tensor& self, OptionalTensor weights, int64_t minlength) {
+  WICK_CHECK(self.dim() == 1 && isIntegralType(self.scalar_type(), false), "needs a vector of integers, got ",
+             self.scalar_type(), self.sizes());
+  WICK_CHECK(minlength >= 0, "minlength cannot be negative, got ", minlength);
+  WICK_CHECK(!weights || weights->sizes() == self.sizes(), "needs a weight for each of the ", self.numel(),
+             " elements, got sizes ", weights->sizes());
+  if (self.numel() == 0) return self.new_zeros({minlength}, kLong);
+  const auto [least, most] = self.aminmax();
+  WICK_CHECK(least.item<int64_t>() >= 0, "cannot count the negative number ", least.item());
+  const Tensor amounts = weights ? weights->to(kDouble) : self.new_ones({1}, kLong).expand_as(self);
+  const Tensor sums = amounts.new_zeros({std::max(minlength, checked_add(most.item<int64_t>(), 1))})
+                          .index_add_(0, self.to(kLong), amounts);
+  return weights && weights->dtype() == kFloat ? sums.to(kFloat) : sums;
+}
+
+Tensor histc(const Tensor& self, int64_t bins, const Scalar& min, const Scalar& max) {
+  WICK_CHECK(bins > 0, "needs a positive number of bins, got ", bins);
+  const Range given(min.toDouble(), max.toDouble());
+  const auto [low, high] =
+      outer_edges(self, given.first != given.second || self.numel() == 0 ? std::optional(given) : std::nullopt, 1);
+  const Tensor x = self.flatten().to(kDouble), places = (x - low).mul_(bins).div_(high - low).clamp_max_(bins - 1);
+  return tally(wick::where((x >= low) & (x <= high), places, bins).to(kLong), bins, {}).to(self.scalar_type());
+}
+
+std::tuple<Tensor, std::vector<Tensor>> histogramdd(const Tensor& self, TensorList bins,
+                                                    std::optional<ArrayRef<double>>, OptionalTensor weight,
+                                                    bool density) {
+  WICK_CHECK_WITH(TypeError, self.is_floating_point(), "is not defined for the dtype ", self.scalar_type());
+  WICK_CHECK(self.dim() >= 2 && self.size(-1) == std::ssize(bins) && !bins.empty(),
+             "needs edges for each coordinate of sizes ", self.sizes(), ", got ", bins.size(), " sets");
+  const Tensor points = self.flatten(0, -2);
+  Tensor cells = points.new_zeros({points.size(0)}, kLong), inside = wick::ones_like(cells, kBool),
+         volumes = points.new_ones({}, kDouble);
+  std::vector<Tensor> copies;
+  for (const Tensor& edges : bins) {
+    WICK_CHECK(edges.dim() == 1 && edges.numel() > 1 && edges.dtype() == self.dtype(),
+               "edges must be a vector of at least two ", self.scalar_type(), ", got ", edges.scalar_type(),
+               edges.sizes());
+    const Tensor x = points.select(1, std::ssize(copies));
+    const int64_t count = edges.numel() - 1;
+    inside &= (x >= edges[0]) & (x <= edges[-1]);
+    cells.mul_(count).add_(wick::searchsorted(edges, x, false, true).clamp_max_(count).sub_(1));
+    volumes = volumes.unsqueeze(-1) * edges.to(kDouble).diff();
+    copies.push_back(edges.clone());
+  }
+  const Tensor weights = weight ? weight->flatten().to(kDouble) : Tensor();
+  const Tensor sums =
+      tally(wick::where(inside, cells, volumes.numel()), volumes.numel(), weights).to(kDouble).view(volumes.sizes());
+  return {(density ? sums / sums.sum() / volumes : sums).to(self.scalar_type()), copies};
+}
+
+std::tuple<Tensor, std::vector<Tensor>> histogramdd(const Tensor& self, IntArrayRef bins,
+                                                    std::optional<ArrayRef<double>> range, OptionalTensor weight,
+                                                    bool density) {
+  return wick::histogramdd(self, even_edges(self, bins, range), {}, weight, density);
+}
+
+std::tuple<Tensor, std::vector<Tensor>> histogramdd(const Tensor& self, int64_t bins,
+                                                    std::optional<ArrayRef<double>> range, OptionalTensor weight,
+                                                    bool density) {
+  return wick::histogramdd(self, DimVector(static_cast<size_t>(self.size(-1)), bins), range, weight, density);
+}
+
+std::tuple<Tensor, Tensor> histogram(const Tensor& self, const Tensor& bins, OptionalTensor weight, bool density) {
+  return of_one_coordinate(wick::histogramdd(as_points(self), TensorList(bins), {}, weight, density));
+}
+
+std::tuple<Tensor, Tensor> histogram(const Tensor& self, int64_t bins, std::optional<ArrayRef<double>> range,
+                                     OptionalTensor weight, bool density) {
+  return of_one_coordinate(wick::histogramdd(as_points(self), bins, range, weight, density));
+}
+
+}  // namespace wick::ops

@@ -1,0 +1,161 @@
+// Quantiles, modes and sets, composed of sorting and indexing.
+#include "ops/support.h"
+
+namespace wick::ops {
+namespace {
+
+// The tensor's slices along a dimension, sorted, for picking one element from each.
+class SortedSlices {
+ public:
+  SortedSlices(const Tensor& self, int64_t dim, bool keepdim)
+      : dim_(wrap_dim(dim, self.dim())), keeps_(keepdim && self.dim() > 0) {
+    std::tie(values, order) = wick::atleast_1d(self).sort(dim_);
+    WICK_CHECK_INDEX(values.size(dim_) > 0, "dimension ", dim, " of sizes ", self.sizes(),
+                     " has no elements to choose from");
+  }
+
+  std::tuple<Tensor, Tensor> pick(const Tensor& ranks) const {
+    const auto from = [&](const Tensor& sorted) {
+      return keeps_ ? sorted.gather(dim_, ranks) : sorted.gather(dim_, ranks).squeeze(dim_);
+    };
+    return {from(values), from(order)};
+  }
+
+  Tensor values, order;
+
+ private:
+  int64_t dim_;
+  bool keeps_;
+};
+
+Tensor quantiles(const Tensor& self, const Tensor& q, std::optional<int64_t> dim, bool keepdim,
+                 std::string_view interpolation, bool skips_nan) {
+  WICK_CHECK_WITH(TypeError, self.dtype() == kFloat || self.dtype() == kDouble, "needs Float or Double, got ",
+                  self.scalar_type());
+  WICK_CHECK(self.numel() > 0 && q.dim() <= 1, "needs some elements and at most a vector of quantiles, got sizes ",
+             self.sizes(), " and ", q.sizes());
+  WICK_CHECK(((q >= 0) & (q <= 1)).all().item<bool>(), "quantiles must be between 0 and 1");
+  const Tensor sorted = std::get<0>((dim ? wick::atleast_1d(self).movedim(*dim, -1) : self.flatten()).sort());
+  const int64_t last = sorted.size(-1) - 1;
+  const Tensor nans = sorted.isnan().sum(-1, true);
+  // PyTorch finds the ranks in the input's dtype, which decides the ties of 'nearest'. Float holds only short ones.
+  const Tensor shares = q.to(last < (1 << 24) ? self.scalar_type() : kDouble).flatten();
+  const Tensor ranks = skips_nan ? shares * (last - nans).clamp_min_(0) : wick::where(nans > 0, last, shares * last);
+  const auto at = [&](const Tensor& rank) { return sorted.gather(-1, rank.to(kLong)); };
+  Tensor result;
+  if (interpolation == "linear" || interpolation == "midpoint") {
+    const Tensor below = at(ranks), above = at(ranks.ceil()),
+                 weight = interpolation == "linear" ? ranks.frac().type_as(self) : self.new_full({}, 0.5);
+    result = wick::where(below == above, below, below.lerp(above, weight));
+  } else {
+    WICK_CHECK(interpolation == "lower" || interpolation == "higher" || interpolation == "nearest",
+               "interpolation must be 'linear', 'lower', 'higher', 'midpoint' or 'nearest', got '", interpolation, "'");
+    result = at(interpolation == "lower" ? ranks : interpolation == "higher" ? ranks.ceil() : ranks.round());
+  }
+  DimVector sizes(q.sizes());
+  for (int64_t d = 0; d < self.dim(); ++d) {
+    const bool reduced = !dim || d == wrap_dim(*dim, self.dim());
+    if (!reduced || keepdim) sizes.push_back(reduced ? 1 : self.sizes()[d]);
+  }
+  return result.movedim(-1, 0).contiguous().view(sizes);
+}
+
+Tensor as_rows(const Tensor& slices) {
+  return slices.reshape({slices.size(0), multiply_integers(slices.sizes().slice(1))});
+}
+
+// The first of each run of equal slices along dimension 0, the run that each slice is in, and the runs' lengths.
+std::tuple<Tensor, Tensor, Tensor> runs_of(const Tensor& slices) {
+  const Tensor rows = as_rows(slices), is_first = rows.new_ones({rows.size(0)}, kBool);
+  is_first.slice(0, 1).copy_((rows.slice(0, 1) != rows.slice(0, 0, -1)).any(1));
+  const Tensor firsts = is_first.nonzero().squeeze(1);
+  return {slices.index_select(0, firsts), is_first.cumsum(0).sub_(1),
+          wick::cat({firsts, firsts.new_full({1}, rows.size(0))}).diff()};
+}
+
+}  // namespace
+
+Tensor msort(const Tensor& self) { return std::get<0>(self.sort(0)); }
+
+Tensor nanmean(const Tensor& self, OptionalIntArrayRef dim, bool keepdim, std::optional<ScalarType> dtype) {
+  const ScalarType wanted = dtype.value_or(self.scalar_type());
+  WICK_CHECK_WITH(TypeError, !isIntegralType(wanted, true), "is not defined for the dtype ", wanted);
+  const Tensor is_nan = self.isnan();
+  return (self.masked_fill(is_nan, 0).sum(dim, keepdim, toOpMathType(wanted)) / is_nan.logical_not().sum(dim, keepdim))
+      .to(wanted);
+}
+
+std::tuple<Tensor, Tensor> nanmedian(const Tensor& self, int64_t dim, bool keepdim) {
+  const SortedSlices slices(self, dim, keepdim);
+  return slices.pick(slices.values.isnan().logical_not_().sum(dim, true).sub_(1).clamp_min_(0).floor_divide_(2));
+}
+
+Tensor nanmedian(const Tensor& self) {
+  return self.numel() == 0 ? self.median() : std::get<0>(self.flatten().nanmedian(0));
+}
+
+Tensor quantile(const Tensor& self, const Tensor& q, std::optional<int64_t> dim, bool keepdim,
+                std::string_view interpolation) {
+  return quantiles(self, q, dim, keepdim, interpolation, false);
+}
+Tensor quantile(const Tensor& self, double q, std::optional<int64_t> dim, bool keepdim,
+                std::string_view interpolation) {
+  return quantiles(self, self.new_full({}, q, kDouble), dim, keepdim, interpolation, false);
+}
+Tensor nanquantile(const Tensor& self, const Tensor& q, std::optional<int64_t> dim, bool keepdim,
+                   std::string_view interpolation) {
+  return quantiles(self, q, dim, keepdim, interpolation, true);
+}
+Tensor nanquantile(const Tensor& self, double q, std::optional<int64_t> dim, bool keepdim,
+                   std::string_view interpolation) {
+  return quantiles(self, self.new_full({}, q, kDouble), dim, keepdim, interpolation, true);
+}
+
+// The smallest of the most frequent values, at its last occurrence.
+std::tuple<Tensor, Tensor> mode(const Tensor& self, int64_t dim, bool keepdim) {
+  const SortedSlices slices(self, dim, keepdim);
+  const Tensor rows = slices.values.movedim(dim, -1);
+  const int64_t length = rows.size(-1);
+  const Tensor places = wick::arange(length, self.device()), starts = wick::zeros_like(rows, kLong);
+  starts.slice(-1, 1).copy_(wick::where(rows.slice(-1, 1) != rows.slice(-1, 0, -1), places.slice(0, 1), 0));
+  return slices.pick((places - std::get<0>(starts.cummax(-1))).argmax(-1, true).movedim(-1, dim));
+}
+
+std::tuple<Tensor, Tensor, Tensor> unique_consecutive(const Tensor& self, bool return_inverse, bool return_counts,
+                                                      std::optional<int64_t> dim) {
+  const auto [values, inverse, counts] = runs_of(dim ? wick::atleast_1d(self).movedim(*dim, 0) : self.flatten());
+  const Tensor nothing = counts.new_empty({0});
+  return {values.movedim(0, dim.value_or(0)),
+          !return_inverse ? nothing
+          : dim           ? inverse
+                          : inverse.view(self.sizes()),
+          return_counts ? counts : nothing};
+}
+
+std::tuple<Tensor, Tensor, Tensor> unique_dim(const Tensor& self, int64_t dim, bool, bool, bool) {
+  const Tensor slices = wick::atleast_1d(self).movedim(dim, 0), rows = as_rows(slices);
+  // Stable sorts from the last column to the first give the order of a dictionary.
+  Tensor order = wick::arange(rows.size(0), self.device());
+  for (int64_t column = rows.size(1); column-- > 0;)
+    order = order.index_select(0, rows.select(1, column).index_select(0, order).argsort());
+  const auto [values, inverse, counts] = runs_of(slices.index_select(0, order));
+  return {values.movedim(0, dim), wick::empty_like(order).index_copy_(0, order, inverse), counts};
+}
+
+Tensor isin(const Tensor& elements, const Tensor& test_elements, bool, bool invert) {
+  if (test_elements.numel() == 0) return wick::full_like(elements, invert, kBool);
+  const ScalarType dtype = promoteTypes(elements.scalar_type(), test_elements.scalar_type());
+  const Tensor known = test_elements.to(dtype).flatten().msort(), sought = elements.to(dtype).flatten();
+  const Tensor nearest = known.index_select(0, wick::searchsorted(known, sought).clamp_max_(known.numel() - 1));
+  return (invert ? nearest != sought : nearest == sought).view(elements.sizes());
+}
+
+Tensor isin(const Tensor& elements, const Scalar& test_element, bool, bool invert) {
+  return invert ? elements != test_element : elements == test_element;
+}
+
+Tensor isin(const Scalar& element, const Tensor& test_elements, bool, bool invert) {
+  return invert ? (test_elements != element).all() : (test_elements == element).any();
+}
+
+}  // namespace wick::ops

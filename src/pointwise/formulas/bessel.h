@@ -1,0 +1,233 @@
+// Bessel and Airy functions, within 1e-13: relative, or absolute where they oscillate.
+
+// The power series of the Bessel functions of order 0 or 1, in z = x^2 / 4 for I and K, or -x^2 / 4 for J and Y.
+template <class T>
+struct BesselSeries {
+  T first_kind = 0, harmonic = 0;
+
+  WICK_FN BesselSeries(T x, double sign, int order, int terms) {
+    const T z = sign * 0.25 * x * x;
+    T term = order == 0 ? T(1) : 0.5 * x;
+    double digammas = order - 2 * 0.57721566490153286061;  // At k + 1 and at k + 1 + order.
+    for (int k = 1; k <= terms; ++k) {
+      first_kind = first_kind + term;
+      harmonic = harmonic + digammas * term;
+      term = term * z * (1.0 / (k * (k + order)));
+      digammas += 1.0 / k + 1.0 / (k + order);
+    }
+  }
+
+  // What K and Y have in common.
+  WICK_FN T logarithmic(T x) const { return (log(x) - 0.69314718055994530942) * first_kind - 0.5 * harmonic; }
+};
+
+// I(x), or I(x) exp(-|x|).
+template <class T>
+WICK_FN T bessel_i(T x, int order, bool scaled) {
+  const T a = abs(x), near = BesselSeries<T>(a, 1, order, 38).first_kind;
+  T sum = 1, term = 1;
+  for (int k = 1; k <= 24; ++k) {
+    term = term / a * (((2 * k - 1) * (2 * k - 1) - 4 * order) / (8.0 * k));
+    sum = sum + term;
+  }
+  const T far = sum * 0.39894228040143267794 / sqrt(a), root = exp(0.5 * a);
+  const T magnitude =
+      scaled ? where(a < 20, near * exp(-a), far) : where(a < 20, near, where(a > 1000, root, root * far * root));
+  return order == 0 ? magnitude : copysign(magnitude, x);
+}
+
+// K(x), or K(x) exp(x). Past 2, sqrt(x) exp(x) K(x) is a polynomial in 4 / x - 1.
+template <class T>
+WICK_FN T bessel_k(T x, int order, bool scaled) {
+  const T series = BesselSeries<T>(x, 1, order, 14).logarithmic(x), near = order == 0 ? -series : 1 / x + series;
+  const T u = 4 / x - 1,
+          far =
+              (order == 0
+                   ? polynomial(
+                         u, 1.2185953385133906, -0.031071461824890248, 0.0030328918102625987, -0.00047976905670708157,
+                         9.9560547928299708e-5, -2.4735205986910952e-5, 7.0022377323101241e-6, -2.1911618457341275e-6,
+                         7.4284335571972021e-7, -2.6900616520231967e-7, 1.0265952266711122e-7, -4.0957902610857817e-8,
+                         1.7904411191162877e-8, -8.2280644232682852e-9, 2.208776279626886e-9, -4.0150610486006639e-10,
+                         1.9659485767827855e-9, -1.4455430931922435e-9, -6.1521956943017601e-10, 5.3213161445606493e-10,
+                         2.8924273945638019e-10, -1.9366899805840675e-10)
+                   : polynomial(
+                         u, 1.3631518903713419, 0.10334973775386616, -0.0055667298800611151, 0.0007357241548335652,
+                         -0.00013959022010383091, 3.2843867329258097e-5, -8.9611989186003778e-6, 2.7300219115124502e-6,
+                         -9.0677670314562308e-7, 3.2310133905845933e-7, -1.2171406628140271e-7, 4.8008279040972126e-8,
+                         -2.0743961232999268e-8, 9.5135980192759254e-9, -2.5982376300524418e-9, 4.0834300539829977e-10,
+                         -2.1671037773665151e-9, 1.6699960481809374e-9, 6.6393260591291229e-10, -6.1454115107839656e-10,
+                         -3.1680650761369141e-10, 2.1885756928031149e-10)) /
+              sqrt(x);
+  return where(x == 0, infinity<T>(), scaled ? where(x < 2, near * exp(x), far) : where(x < 2, near, far * exp(-x)));
+}
+
+// Hankel's form for x >= 5: sqrt(2 / (pi x)) (p cos(x - shift) - q sin(x - shift) / x), given the shift's cosine and
+// sine.
+template <class T>
+WICK_FN T oscillation(T x, T p, T q, double cosine, double sine) {
+  const T c = cos(x), s = sin(x);
+  return where(x == infinity<T>(), T(0),
+               (p * (c * cosine + s * sine) - q / x * (s * cosine - c * sine)) * sqrt(2 / kPi / x));
+}
+
+// J(x) for x >= 0, or Y(x).
+template <class T>
+WICK_FN T bessel_cylinder(T x, int order, bool second_kind) {
+  const BesselSeries<T> series(x, -1, order, 22);
+  const T near = second_kind ? (2 / kPi) * (series.logarithmic(x) - (order == 0 ? T(0) : 1 / x)) : series.first_kind;
+  const T u = 50 / (x * x) - 1;
+  const T p =
+      order == 0
+          ? polynomial(u, 0.99863476590919896, -0.0013274931271992512, 3.4917305824931129e-5, -2.4599633705788162e-6,
+                       2.9758980484642725e-7, -5.0863703709326159e-8, 1.1060677921667382e-8, -2.874087286268905e-9,
+                       8.4689882339966044e-10, -2.7433886106444108e-10, 1.1714763491740232e-10, -5.432942918706029e-11,
+                       1.3169621764742535e-12, 5.3255603040044516e-12, 1.071773624450501e-11, -6.7085072409874462e-12)
+          : polynomial(u, 1.0022906462560663, 0.0022414632139159739, -4.5782806544425637e-5, 2.9786211571550095e-6,
+                       -3.4667159961675925e-7, 5.7916022240141494e-8, -1.2405224748893179e-8, 3.1887120741135443e-9,
+                       -9.3230833046540275e-10, 3.0028851460527303e-10, -1.2707626029113021e-10, 5.8521464088076337e-11,
+                       -1.6645285185688038e-12, -5.5396821955007832e-12, -1.1434713569413083e-11,
+                       7.1358230584493948e-12);
+  const T q =
+      order == 0
+          ? polynomial(u, -0.12361496352611783, 0.0013142139729010591, -6.3387154527240101e-5, 6.2391135540461943e-6,
+                       -9.409854487511724e-7, 1.886982575032251e-7, -4.6413893550323019e-8, 1.3322659240172335e-8,
+                       -4.2351317436040304e-9, 1.451920516273996e-9, -7.034541195448686e-10, 3.6068855094947486e-10,
+                       1.6152860158614673e-11, -5.6046767654457514e-11, -8.0644515499167466e-11, 5.2999953746014174e-11)
+          : polynomial(u, 0.37304743317407934, -0.0018648496218315943, 7.8980941887718197e-5, -7.3699283543849327e-6,
+                       1.0798831849626486e-6, -2.1266241568282732e-7, 5.1658483470289327e-8, -1.469182520893034e-8,
+                       4.6399507640847837e-9, -1.5833826365449303e-9, 7.5981990130899152e-10, -3.8691246331861642e-10,
+                       -1.5567845852436615e-11, 5.8657975533108315e-11, 8.5840130251045392e-11,
+                       -5.6256501290693141e-11);
+  const int quarter_turns = order + (second_kind ? 1 : 0);  // Beyond an eighth.
+  const T far =
+      oscillation(x, p, q, quarter_turns == 0 ? kRootHalf : -kRootHalf, quarter_turns == 2 ? -kRootHalf : kRootHalf);
+  return where(x < 5, second_kind ? where(x == 0, -infinity<T>(), near) : near, far);
+}
+
+struct BesselI0 : Formula<1, kFloatMath | kInDouble> {
+  template <class T>
+  WICK_FN static T value(T x) {
+    return bessel_i(x, 0, false);
+  }
+};
+
+struct BesselI0Scaled : Formula<1, kFloatMath | kInDouble> {
+  template <class T>
+  WICK_FN static T value(T x) {
+    return bessel_i(x, 0, true);
+  }
+};
+
+struct BesselI1 : Formula<1, kFloatMath | kInDouble> {
+  template <class T>
+  WICK_FN static T value(T x) {
+    return bessel_i(x, 1, false);
+  }
+};
+
+struct BesselI1Scaled : Formula<1, kFloatMath | kInDouble> {
+  template <class T>
+  WICK_FN static T value(T x) {
+    return bessel_i(x, 1, true);
+  }
+};
+
+struct BesselK0 : Formula<1, kFloatMath | kInDouble> {
+  template <class T>
+  WICK_FN static T value(T x) {
+    return bessel_k(x, 0, false);
+  }
+};
+
+struct BesselK0Scaled : Formula<1, kFloatMath | kInDouble> {
+  template <class T>
+  WICK_FN static T value(T x) {
+    return bessel_k(x, 0, true);
+  }
+};
+
+struct BesselK1 : Formula<1, kFloatMath | kInDouble> {
+  template <class T>
+  WICK_FN static T value(T x) {
+    return bessel_k(x, 1, false);
+  }
+};
+
+struct BesselK1Scaled : Formula<1, kFloatMath | kInDouble> {
+  template <class T>
+  WICK_FN static T value(T x) {
+    return bessel_k(x, 1, true);
+  }
+};
+
+struct BesselJ0 : Formula<1, kFloatMath | kInDouble> {
+  template <class T>
+  WICK_FN static T value(T x) {
+    return bessel_cylinder(abs(x), 0, false);
+  }
+};
+
+struct BesselJ1 : Formula<1, kFloatMath | kInDouble> {
+  template <class T>
+  WICK_FN static T value(T x) {
+    return bessel_cylinder(abs(x), 1, false) * copysign(T(1), x);
+  }
+};
+
+struct BesselY0 : Formula<1, kFloatMath | kInDouble> {
+  template <class T>
+  WICK_FN static T value(T x) {
+    return bessel_cylinder(x, 0, true);
+  }
+};
+
+struct BesselY1 : Formula<1, kFloatMath | kInDouble> {
+  template <class T>
+  WICK_FN static T value(T x) {
+    return bessel_cylinder(x, 1, true);
+  }
+};
+
+struct SphericalBesselJ0 : Formula<1, kFloatMath | kInDouble> {
+  template <class T>
+  WICK_FN static T value(T x) {
+    return where(x == 0, T(1), where(abs(x) == infinity<T>(), T(0), sin(x) / x));
+  }
+};
+
+// Within 1e-13, and as much more on the left as rounding its phase costs.
+struct AiryAi : Formula<1, kFloatMath | kInDouble> {
+  template <class T>
+  WICK_FN static T value(T x) {
+    const T cube = x * x * x;
+    T even = 0.35502805388781723926, odd = -0.25881940379280679840 * x, near = 0;
+    for (int k = 3; k <= 66; k += 3) {
+      near = near + (even + odd);
+      even = even * cube * (1.0 / (k * (k - 1)));
+      odd = odd * cube * (1.0 / (k * (k + 1)));
+    }
+    const T root = sqrt(abs(x)), z = abs(x) * root * 2 / 3, u = 50 / (z * z) - 1;
+    const T right =
+        exp(-z) / sqrt(root) *
+        polynomial(3.75 / z - 1, 0.27746747028531199, -0.0041411910159448983, 0.00040208300036598173,
+                   -6.5060259604527278e-5, 1.38831376975397e-5, -3.5497637307439521e-6, 1.0337762363636719e-6,
+                   -3.3252219089753327e-7, 1.1577729914120647e-7, -4.3024278612103222e-8, 1.6814495895803118e-8,
+                   -6.8555330192996792e-9, 3.1142141522034199e-9, -1.4927505437485928e-9, 3.4232001299175017e-10,
+                   -1.3700347370563255e-11, 4.1752784539617014e-10, -3.2440982360309224e-10, -1.4431765012804674e-10,
+                   1.2725179324312098e-10, 6.3739575337341445e-11, -4.409565964371502e-11);
+    const T left =
+        root * 0.57735026918962576451 *
+        oscillation(
+            z,
+            polynomial(u, 0.99927843012457861, -0.00070214043505157053, 1.7988245770525369e-5, -1.2563405648471259e-6,
+                       1.5133789672630759e-7, -2.5801302651183676e-8, 5.6012832673978904e-9, -1.4537289547810005e-9,
+                       4.2799556242035132e-10, -1.3855445547243582e-10, 5.9105658602145205e-11, -2.7389930369074269e-11,
+                       6.7680777575700582e-13, 2.6745517772089761e-12, 5.3975684430131581e-12, -3.3773497303396792e-12),
+            polynomial(u, -0.068725412717596805, 0.0006827728071848237, -3.247417959452278e-5, 3.1777304596954721e-6,
+                       -4.7774056080977125e-7, 9.5610543611129347e-8, -2.3484643462801277e-8, 6.734137866652679e-9,
+                       -2.1391600873465999e-9, 7.3298886791062862e-10, -3.547519299975677e-10, 1.8175567424415049e-10,
+                       8.0474377324479071e-12, -2.816592378489176e-11, -4.0602987898395101e-11, 2.6676155156969284e-11),
+            kRootHalf, kRootHalf);
+    return where(x < -4, where(x == -infinity<T>(), T(0), left), where(x > 2, right, near));
+  }
+};

@@ -1,0 +1,139 @@
+// Exponents, common divisors, steps and other small numeric tools.
+
+// x * 2^e, in steps that overflow only if the result does.
+template <class T>
+WICK_FN T times_power_of_two(T x, T e) {
+  const T third = trunc(maximum(minimum(e, T(2200)), T(-2200)) / 3), step = exp2(third);
+  return x * step * step * exp2(maximum(minimum(e, T(2200)), T(-2200)) - 2 * third);
+}
+
+struct Ldexp : Formula<2, kAnalytic | kInDouble> {
+  template <class T>
+  WICK_FN static T value(T x, T e) {
+    if constexpr (is_complex<T>) {
+      return x * exp2(e);
+    } else {
+      return times_power_of_two(x, e);
+    }
+  }
+};
+
+// The e for which |x| / 2^e is at least 1/2 and below 1. It is 0 for zeros, infinities and NaN.
+struct BinaryExponent : Formula<1, kOnFloat | kInDouble> {
+  template <class T>
+  WICK_FN static T value(T x) {
+    const T guess = floor(log2(abs(x))) + 1, fraction = times_power_of_two(abs(x), -guess);
+    return where(abs(guess) < infinity<T>(), where(fraction < 0.5, guess - 1, where(fraction >= 1, guess + 1, guess)),
+                 T(0));
+  }
+};
+
+struct Gcd : Formula<2, kOnInteger> {
+  template <class T>
+  WICK_FN static T value(T a, T b) {
+    while (any_true(b != 0)) {
+      const T rest = where(b != 0, fmod(a, b), b);
+      a = where(b != 0, b, a);
+      b = rest;
+    }
+    return abs(a);
+  }
+};
+
+struct Lcm : Formula<2, kOnInteger> {
+  template <class T>
+  WICK_FN static T value(T a, T b) {
+    return abs(a / Gcd::value(a, b) * b);
+  }
+};
+
+struct Heaviside : Formula<2, kOnReal> {
+  template <class T>
+  WICK_FN static T value(T x, T at_zero) {
+    return where(x == 0, at_zero, where(x > 0, T(1), T(0)));
+  }
+};
+
+struct Radians : Formula<1, kFloatMath> {
+  template <class T>
+  WICK_FN static T value(T x) {
+    return x * (kPi / 180);
+  }
+};
+
+struct Degrees : Formula<1, kFloatMath> {
+  template <class T>
+  WICK_FN static T value(T x) {
+    return x * (180 / kPi);
+  }
+};
+
+// One of the two powers of ten is 1, so that the other is exact.
+struct RoundDecimals : Formula<1, kOnFloat, 2> {
+  template <class T>
+  WICK_FN static T value(T x, T up, T down) {
+    const T scaled = x * up / down;
+    return where(abs(scaled) < infinity<T>(), round(scaled) * down / up, x);
+  }
+};
+
+// Within 6 ULP.
+struct Sinc : Formula<1, kAnalytic> {
+  template <class T>
+  WICK_FN static T value(T x) {
+    if constexpr (is_complex<T>) {
+      return where(x == T(0), T(1), sin(T(kPi) * x) / (T(kPi) * x));
+    } else {
+      return where(abs(x) < 1e-20, T(1), where(abs(x) == infinity<T>(), T(0), sin_pi(x) / kPi / x));
+    }
+  }
+};
+
+struct LogAddExp2 : Formula<2, kOnFloat> {
+  template <class T>
+  WICK_FN static T value(T a, T b) {
+    return maximum(a, b) + log1p(exp2(-where(a == b, T(0), abs(a - b)))) * kLog2E;
+  }
+};
+
+struct IsPosInf : Formula<1, kFloatMath | kGivesBool> {
+  template <class T>
+  WICK_FN static auto value(T x) {
+    return x == infinity<T>();
+  }
+};
+
+struct IsNegInf : Formula<1, kFloatMath | kGivesBool> {
+  template <class T>
+  WICK_FN static auto value(T x) {
+    return x == -infinity<T>();
+  }
+};
+
+struct HardShrink : Formula<1, kOnFloat, 1> {
+  template <class T>
+  WICK_FN static T value(T x, T limit) {
+    return where(abs(x) <= limit, T(0), x);
+  }
+};
+
+struct SoftShrink : Formula<1, kOnFloat, 1> {
+  template <class T>
+  WICK_FN static T value(T x, T limit) {
+    return where(abs(x) <= limit, T(0), x - copysign(limit, x));
+  }
+};
+
+struct Prelu : Formula<2, kOnFloat> {
+  template <class T>
+  WICK_FN static T value(T x, T slope) {
+    return where(x > 0, x, x * slope);
+  }
+};
+
+struct Glu : Formula<2, kOnFloat> {
+  template <class T>
+  WICK_FN static T value(T x, T gate) {
+    return x / (1 + exp(-gate));
+  }
+};

@@ -1,0 +1,99 @@
+// Functions of probabilities and of the normal distribution.
+
+// exp(x^2) erfc(x).
+template <class T>
+WICK_FN T scaled_erfc(T x) {
+  const T square = x * x, near = exp(square) * erfc(x);
+  const T far = polynomial(0.5 / square, 1, -1, 3, -15, 105, -945, 10395, -135135) * (0.56418958354775628695 / x);
+  return where(x < 25, near, far);
+}
+
+// Within 1e-13.
+struct Erfcx : Formula<1, kFloatMath | kInDouble> {
+  template <class T>
+  WICK_FN static T value(T x) {
+    return scaled_erfc(x);
+  }
+};
+
+// Within 1e-12.
+struct Ndtr : Formula<1, kFloatMath | kInDouble> {
+  template <class T>
+  WICK_FN static T value(T x) {
+    return 0.5 * erfc(x * -kRootHalf);
+  }
+};
+
+// Within 1e-12.
+struct LogNdtr : Formula<1, kFloatMath | kInDouble> {
+  template <class T>
+  WICK_FN static T value(T x) {
+    const T t = x * kRootHalf;
+    return where(x < -1, log(0.5 * scaled_erfc(-t)) - t * t, log1p(-0.5 * erfc(t)));
+  }
+};
+
+// The x >= 0 at which erf is y and erfc is q, where y + q = 1. Newton's method works on the smaller of the two.
+template <class T>
+WICK_FN T inverse_error_function(T y, T q) {
+  const T log_q = log(q);
+  T x = where(y < 0.5, y, sqrt(-log_q) * 0.85);
+  for (int step = 0; step < 5; ++step) {
+    const T scaled = scaled_erfc(x);
+    x = x + 0.88622692545275801365 * where(y < 0.5, (y - erf(x)) * exp(x * x), (log(scaled) - x * x - log_q) * scaled);
+  }
+  return where(q == 0, infinity<T>(), x);
+}
+
+// Within 1e-14.
+struct Erfinv : Formula<1, kFloatMath | kInDouble> {
+  template <class T>
+  WICK_FN static T value(T y) {
+    return copysign(inverse_error_function(abs(y), 1 - abs(y)), y);
+  }
+};
+
+// Within 1e-14.
+struct Ndtri : Formula<1, kFloatMath | kInDouble> {
+  template <class T>
+  WICK_FN static T value(T p) {
+    return copysign(inverse_error_function(abs(2 * p - 1), 2 * minimum(p, 1 - p)), p - 0.5) / kRootHalf;
+  }
+};
+
+// Within 4 ULP.
+struct Logit : Formula<1, kFloatMath, 2> {
+  template <class T>
+  WICK_FN static T value(T x, T low, T high) {
+    const T p = where(x < low, low, where(x > high, high, x));
+    return where(p < 0.25, log(p / (1 - p)), log1p((2 * p - 1) / (1 - p)));
+  }
+};
+
+struct XLogY : Formula<2, kFloatMath> {
+  template <class T>
+  WICK_FN static T value(T x, T y) {
+    return where((x == 0) & !isnan(y), T(0), x * log(y));
+  }
+};
+
+struct XLog1pY : Formula<2, kFloatMath> {
+  template <class T>
+  WICK_FN static T value(T x, T y) {
+    return where((x == 0) & !isnan(y), T(0), x * log1p(y));
+  }
+};
+
+struct Entropy : Formula<1, kFloatMath> {
+  template <class T>
+  WICK_FN static T value(T x) {
+    return where(x < 0, -infinity<T>(), where(x == 0, T(0), -x * log(x)));
+  }
+};
+
+struct LogSigmoid : Formula<1, kOnFloat> {
+  template <class T>
+  WICK_FN static T value(T x) {
+    return where(x > 0, T(0), x) - log1p(exp(-abs(x)));
+  }
+};
