@@ -1,4 +1,6 @@
 # Benchmarks.
-if(EXISTS "${PROJECT_SOURCE_DIR}/examples/resnet/resnet.h")
-  add_subdirectory(cuda)
-endif()
+find_package(benchmark REQUIRED)
+add_executable(wick_bench ops.cpp)
+target_link_libraries(wick_bench PRIVATE wick benchmark::benchmark)
+
+add_subdirectory(cuda)

@@ -1,6 +1,8 @@
 // Convolution and its transpose, over any number of spatial dimensions.
 #include "cpu/convolution.h"
 
+#include <bit>
+
 #include "cpu/winograd.h"
 #include "cuda/convolution.h"
 #include "onednn/onednn.h"
@@ -42,7 +44,7 @@ Convolution plan_channels(const Tensor& input, const Tensor& weight, OptionalTen
              " needs ", c.input_channels(), " input channels, but the input has sizes ", input.sizes());
   WICK_CHECK(!bias || bias->sizes() == IntArrayRef(c.output_channels()), "needs a bias of sizes [", c.output_channels(),
              "], got ", bias->sizes());
-  WICK_CHECK_WITH(TypeError, input.is_floating_point() || input.is_complex(), "is not defined for the dtype ", c.dtype);
+  WICK_CHECK_WITH(TypeError, c.dtype != kBool, "is not defined for the dtype ", c.dtype);
   WICK_CHECK_WITH(TypeError, weight.scalar_type() == c.dtype, "the input is ", c.dtype, " but the weight is ",
                   weight.scalar_type());
   WICK_CHECK_WITH(TypeError, !bias || bias->scalar_type() == c.dtype, "the input is ", c.dtype, " but the bias is ",
@@ -143,6 +145,33 @@ Tensor convolve_complex(const Tensor& input, const Tensor& weight, OptionalTenso
   return bias ? result.add_(along_channels(*bias, settings.rank)) : result;
 }
 
+// Signed digits, least significant first, and only as many as the values need.
+std::vector<Tensor> digits_of(const Tensor& integers, int64_t bits) {
+  const int64_t half = int64_t{1} << (bits - 1);
+  std::vector<Tensor> digits;
+  for (Tensor rest = integers.to(kLong);
+       digits.empty() || (std::ssize(digits) * bits < 64 && rest.any().item<bool>());) {
+    const Tensor digit = ((rest + half) & (2 * half - 1)) - half;
+    digits.push_back(digit.to(kDouble));
+    rest = (rest - digit).bitwise_right_shift_(bits);
+  }
+  return digits;
+}
+
+// The digits are so short that their sums of products are exact in double. The result wraps, as integer sums do.
+Tensor convolve_integers(const Tensor& input, const Tensor& weight, OptionalTensor bias, IntArrayRef sizes,
+                         const Settings& settings) {
+  const auto bits = static_cast<int64_t>((53 - std::bit_width(static_cast<uint64_t>(weight.numel()))) / 2);
+  const std::vector<Tensor> input_digits = digits_of(input, bits), weight_digits = digits_of(weight, bits);
+  const Tensor sum = input.new_zeros(sizes, kLong);
+  for (int64_t i = 0; i < std::ssize(input_digits); ++i) {
+    for (int64_t j = 0; j < std::ssize(weight_digits) && (i + j) * bits < 64; ++j) {
+      sum += convolve(input_digits[i], weight_digits[j], {}, settings).to(kLong).bitwise_left_shift_((i + j) * bits);
+    }
+  }
+  return (bias ? sum.add_(along_channels(*bias, settings.rank)) : sum).to(input.scalar_type());
+}
+
 Tensor convolve(const Tensor& input, const Tensor& weight, OptionalTensor bias, const Settings& settings) {
   check_weight_dims(weight, settings.rank);
   if (!check_image_dims(input, settings.rank)) {
@@ -155,6 +184,7 @@ Tensor convolve(const Tensor& input, const Tensor& weight, OptionalTensor bias, 
   Convolution c = plan_channels(input, weight, bias, settings);
   const DimVector sizes = plan_window(c, input, weight, settings);
   if (input.is_complex()) return convolve_complex(input, weight, bias, settings);
+  if (!input.is_floating_point()) return convolve_integers(input, weight, bias, sizes, settings);
   return input.is_mkldnn() ? convolve_mkldnn(c, sizes, input, weight, bias)
                            : convolve_strided(c, sizes, input, weight, bias);
 }

@@ -82,10 +82,8 @@ void check_blend(const Blend& blend, IntArrayRef sizes, ScalarType dtype) {
   WICK_CHECK(broadcasts_to(addend.sizes(), sizes), "cannot add a tensor of sizes ", addend.sizes(),
              " to a product of sizes ", sizes);
   for (const Scalar* factor : {&blend.beta, &blend.alpha}) {
-    if (factor->isIntegral(true)) continue;
-    const bool is_whole = factor->fits(kLong) && factor->equal(static_cast<double>(factor->cast<int64_t>()));
-    WICK_CHECK(!isIntegralType(dtype, false) || is_whole, "cannot scale a product of dtype ", dtype, " by ", *factor);
-    if (isFloatingType(dtype)) factor->check_fits(toOpMathType(dtype));
+    // Integer products truncate their factors, as PyTorch's do.
+    if (!factor->isIntegral(true)) factor->check_fits(isIntegralType(dtype, false) ? kLong : toOpMathType(dtype));
   }
 }
 

@@ -58,6 +58,12 @@ TEST(Functional, PassesItsOptionsOn) {
   EXPECT_SAME(torch::special::gammaln(x + 1), torch::lgamma(x + 1));
 }
 
+TEST(Functional, ConvolvesIntegersExactly) {
+  const Tensor signal = torch::tensor({{{INT64_MAX, int64_t{-3}, (int64_t{1} << 55) + 1, int64_t{0}}}}),
+               taps = torch::tensor({{{int64_t{1} << 33, int64_t{-7}}}});
+  EXPECT_SAME(F::conv1d(signal, taps), signal.slice(2, 0, -1) * taps[0][0][0] + signal.slice(2, 1) * taps[0][0][1]);
+}
+
 TEST(Losses, MatchTheirDefinitions) {
   const Tensor probabilities = torch::tensor({{0.5, 0.25, 0.25}, {0.1, 0.1, 0.8}}, torch::kDouble),
                scores = probabilities.log();
