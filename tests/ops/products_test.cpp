@@ -236,7 +236,7 @@ TEST(Products, RefuseBadArguments) {
   EXPECT_REFUSED(mm(a, a.t().to(kDouble)), "Float", "Double");
   EXPECT_REFUSED(mm(a.to(kBool), a.t().to(kBool)), "Bool");
   EXPECT_REFUSED(addmm(a, a, a.t()), "addmm", "[2, 3]", "[2, 2]");
-  EXPECT_REFUSED(addmm(ones({2}, kInt), a.to(kInt), a.t().to(kInt), 0.5), "0.5");
+  EXPECT_REFUSED(addmm(ones({2}, kInt), a.to(kInt), a.t().to(kInt), 1e30), "1e+30");
   EXPECT_REFUSED(bmm(ones({1, 2, 3}), ones({2, 3, 2})), "bmm", "[1, 2, 3]");
   EXPECT_REFUSED(matmul(ones({3, 2, 3}), ones({2, 3, 2})), "matmul");
   EXPECT_REFUSED(matmul(a, ones({})), "at least 1 dimension");
