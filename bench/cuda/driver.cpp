@@ -122,6 +122,17 @@ void product_rows() {
   row("linear 128x768x3072", 0, [&] { torch::linear(tokens, weight, bias); });
   row("matmul batched half", 0, [&] { heads.matmul(heads.transpose(2, 3)); });
   row("attention half", 0, [&] { torch::scaled_dot_product_attention(heads, heads, heads); });
+
+  const Tensor tiny = noise({200000, 3, 3}), wide = heads.to(torch::kFloat), mask = noise({8, 1, 1, 1024}) > -1;
+  const Tensor query = noise({4, 32, 1, 128}, torch::kHalf), cache = noise({4, 8, 8192, 128}, torch::kHalf);
+  const auto attend = torch::scaled_dot_product_attention;
+  row("matmul batched 3x3", 0, [&] { tiny.bmm(tiny); });
+  row("linear one row half", 0,
+      [&, token = half.narrow(0, 0, 1), shift = half[1]] { torch::linear(token, half, shift); });
+  row("attention causal half", 0, [&] { attend(heads, heads, heads, {}, 0, true, {}, false); });
+  row("attention masked half", 0, [&] { attend(heads, heads, heads, mask, 0, false, {}, false); });
+  row("attention float", 0, [&] { attend(wide, wide, wide, {}, 0, false, {}, false); });
+  row("attention one query half", 0, [&] { attend(query, cache, cache, {}, 0, false, {}, true); });
 }
 
 std::map<std::string, Tensor> random_resnet50() {

@@ -94,6 +94,16 @@ def product_rows() -> Rows:
     yield "matmul batched half", lambda: heads @ heads.transpose(2, 3)
     yield "attention half", lambda: functional.scaled_dot_product_attention(heads, heads, heads)
 
+    tiny, wide, mask, token, shift = noise(200000, 3, 3), heads.float(), noise(8, 1, 1, 1024) > -1, half[:1], half[1]
+    query, cache = noise(4, 32, 1, 128).half(), noise(4, 8, 8192, 128).half()
+    attend = functional.scaled_dot_product_attention
+    yield "matmul batched 3x3", lambda: tiny.bmm(tiny)
+    yield "linear one row half", lambda: functional.linear(token, half, shift)
+    yield "attention causal half", lambda: attend(heads, heads, heads, is_causal=True)
+    yield "attention masked half", lambda: attend(heads, heads, heads, mask)
+    yield "attention float", lambda: attend(wide, wide, wide)
+    yield "attention one query half", lambda: attend(query, cache, cache, enable_gqa=True)
+
 
 def conv_norm(inputs: int, outputs: int, side: int, stride: int = 1) -> list[nn.Module]:
     layers = [nn.Conv2d(inputs, outputs, side, stride, side // 2, bias=False), nn.BatchNorm2d(outputs)]
