@@ -149,8 +149,8 @@ struct Loops {
         });
         position = position + kChains * kLanes;
       }
-      // A lone value is cheap to merge, so there the last whole vectors spread over the chains too.
-      const bool merges = length >= (kFields == 1 ? 3 : kChains) * kLanes;
+      const bool merges = length >= kChains * kLanes;
+      // Where a step is short, the last whole vectors spread over the chains too.
       if (kFields == 1 && merges) {
         unrolled<kChains - 1>([&](int k) WICK_LAMBDA {
           if (i + k * kLanes < whole)

@@ -104,11 +104,19 @@ void long_running_sum(T* to, const T* from, int64_t length) {
   });
 }
 
-// Strictly in order, since regrouping could meet a zero with a product that has overflowed.
-template <class T>
-void running_product(T* to, const T* from, int64_t length) {
-  Total<T> total = 1;
-  for (int64_t i = 0; i < length; ++i) to[i] = static_cast<T>(total *= from[i]);
+// Blocks of `length` rows of kWidth elements, strictly in order, with the totals in registers.
+template <int kWidth, class T>
+void scan_narrow(T* to, const T* from, int64_t blocks, int64_t length, Scan kind) {
+  for (int64_t block = 0; block < blocks; ++block) {
+    Total<T> totals[kWidth];
+    unrolled<kWidth>([&](int k) WICK_LAMBDA { totals[k] = kind == Scan::sum ? 0 : 1; });
+    for (int64_t row = 0; row < length; ++row, to += kWidth, from += kWidth) {
+      unrolled<kWidth>([&](int k) WICK_LAMBDA {
+        totals[k] = kind == Scan::sum ? totals[k] + from[k] : totals[k] * from[k];
+        to[k] = static_cast<T>(totals[k]);
+      });
+    }
+  }
 }
 
 constexpr int64_t kStrip = 256;
@@ -138,14 +146,19 @@ void scan_as(const Slices& slices, Scan kind) {
   }
   const int64_t grain = ceil_div(kGrainElements, length * std::min(inner, kStrip));
   parallel_for(0, slices.outer * strips, grain, [&](int64_t first, int64_t last) {
+    // Products stay in order, since regrouping could meet a zero with a product that has overflowed.
+    if (inner <= 4 && (inner > 1 || length < 16 || kind == Scan::product)) {
+      constexpr decltype(&scan_narrow<1, T>) kByWidth[] = {scan_narrow<1, T>, scan_narrow<2, T>, scan_narrow<3, T>,
+                                                           scan_narrow<4, T>};
+      return kByWidth[inner - 1](to + first * length * inner, from + first * length * inner, last - first, length,
+                                 kind);
+    }
     for (int64_t task = first; task < last; ++task) {
-      if (inner > 1) {
-        const int64_t column = task % strips * kStrip, start = task / strips * length * inner + column;
-        scan_columns(to + start, from + start, length, inner, std::min(kStrip, inner - column), kind);
-      } else if (kind == Scan::sum) {
+      if (inner == 1) {
         running_sum(to + task * length, from + task * length, length, 0);
       } else {
-        running_product(to + task * length, from + task * length, length);
+        const int64_t column = task % strips * kStrip, start = task / strips * length * inner + column;
+        scan_columns(to + start, from + start, length, inner, std::min(kStrip, inner - column), kind);
       }
     }
   });

@@ -93,14 +93,35 @@ void softmax_columns(T* to, const T* from, int64_t length, int64_t stride, int64
   });
 }
 
+constexpr int64_t kMaxTransposedLength = 32;
+
+// Many short rows are done as columns, which fills the vectors and needs no sums across their lanes.
+template <class T>
+void softmax_transposed(T* to, const T* from, int64_t rows, int64_t length, bool logarithmic) {
+  constexpr int64_t kBytes = sizeof(T), kRows = 64;
+  HWY_ALIGN T inputs[kRows * kMaxTransposedLength], results[kRows * kMaxTransposedLength];
+  for (int64_t row = 0; row < rows; row += kRows) {
+    const int64_t count = std::min(kRows, rows - row);
+    const Tile source = {reinterpret_cast<std::byte*>(const_cast<T*>(from + row * length)), dtype_of<T>, kBytes,
+                         length * kBytes};
+    copy_tile(Tile::dense(inputs, dtype_of<T>, kRows), source, length, count);
+    softmax_columns(results, inputs, length, kRows, count, logarithmic);
+    copy_tile(Tile::dense(to + row * length, dtype_of<T>, length),
+              {reinterpret_cast<std::byte*>(results), dtype_of<T>, kBytes, kRows * kBytes}, count, length);
+  }
+}
+
 template <class T>
 void softmax_as(const Slices& slices, bool logarithmic) {
   const int64_t length = slices.length, inner = slices.inner;
   auto* to = reinterpret_cast<T*>(slices.result);
   const auto* from = reinterpret_cast<const T*>(slices.input);
   if (inner == 1) {
+    const bool transposes =
+        slices.outer >= 64 && length <= kMaxTransposedLength && (length <= 4 || length > Wide<T>::kLanes);
+    const auto kernel = transposes ? softmax_transposed<T> : softmax_rows<T>;
     return parallel_for(0, slices.outer, ceil_div(kGrainElements / 2, length), [&](int64_t first, int64_t last) {
-      softmax_rows(to + first * length, from + first * length, last - first, length, logarithmic);
+      kernel(to + first * length, from + first * length, last - first, length, logarithmic);
     });
   }
   const int64_t strips = ceil_div(inner, kStrip),

@@ -23,7 +23,7 @@ Tensor per_channel(const Tensor& values) { return values.to(kDouble).view({-1, 1
 TEST(Softmax, MatchesItsDefinition) {
   Dice dice(1);
   for (int round = 0; round < 120; ++round) {
-    const Sizes sizes = round < 4 ? Sizes{3, 4200} : dice.sizes(3, 900);
+    const Sizes sizes = round < 4 ? Sizes{3, 4200} : round < 24 ? Sizes{70, dice.between(2, 33)} : dice.sizes(3, 900);
     const ScalarType dtype = kFloatingDtypes[round % 4];
     const Tensor x = dice.scramble(dice.tensor(sizes, dtype)), weights = x.to(kDouble).exp();
     for (int64_t dim = 0; dim < x.dim(); ++dim) {
