@@ -40,12 +40,12 @@ class Sweep {
         if (across[kIndex] == 0) {
           sweep.whole_row(plain, indexed, index, columns, across[kPlain], across[kIndexed], owned);
         } else if (!adjacent) {
-          sweep.template elements<1>(plain, indexed, index, columns, across, down, plan.dim.stride);
-        } else if (kAction == IndexAction::read && down[kIndex] == 0 && row + kBand <= rows) {
-          sweep.template elements<kBand>(plain, indexed, index, columns, kAdjacent, down, 1);
+          sweep.template elements<1, false>(plain, indexed, index, columns, across, down);
+        } else if (kBand > 1 && down[kIndex] == 0 && row + kBand <= rows) {
+          sweep.template elements<kBand, true>(plain, indexed, index, columns, across, down);
           row += kBand - 1;
         } else {
-          sweep.template elements<1>(plain, indexed, index, columns, kAdjacent, down, 1);
+          sweep.template elements<1, true>(plain, indexed, index, columns, across, down);
         }
       }
     }
@@ -54,7 +54,9 @@ class Sweep {
  private:
   static constexpr int64_t kBytes = sizeof(T);
   static constexpr int64_t kAdjacent[] = {kBytes, 0, sizeof(int64_t)};
-  static constexpr int kBand = 4;  // Rows that share their indices also share the reading and checking of them.
+  static constexpr int64_t kBatch = 8;
+  // Rows that share their indices also share the loading and checking of them.
+  static constexpr int kBand = kAction == IndexAction::read ? 4 : 1;
 
   explicit Sweep(const IndexPlan& plan) : dim_(plan.dim), size_(static_cast<uint64_t>(plan.dim.size)) {}
 
@@ -73,17 +75,29 @@ class Sweep {
     if constexpr (kAction == IndexAction::add) reinterpret_cast<T*>(indexed)[offset] += value;
   }
 
-  template <int kRows>
+  template <int kRows, bool kIsAdjacent>
   [[gnu::always_inline]] void elements(std::byte* plain, std::byte* indexed, const std::byte* index, int64_t count,
-                                       const int64_t* across, const int64_t* down, int64_t stride) const {
+                                       const int64_t* across, const int64_t* down) const {
+    if (kIsAdjacent) across = kAdjacent;
+    const int64_t stride = kIsAdjacent ? 1 : dim_.stride;
     const int64_t plain_step = across[kPlain], indexed_step = across[kIndexed], index_step = across[kIndex];
     const int64_t plain_row = down[kPlain], indexed_row = down[kIndexed];
-#pragma GCC unroll 4
-    for (int64_t i = 0; i < count; ++i) {
-      const int64_t offset = checked(index + i * index_step) * stride;
+    const auto offset_at = [&](int64_t i) { return checked(index + i * index_step) * stride; };
+    const auto step = [&](int64_t i, int64_t offset) {
       for (int row = 0; row < kRows; ++row)
         act(plain + row * plain_row + i * plain_step, indexed + row * indexed_row + i * indexed_step, offset);
+    };
+    int64_t i = 0;
+    for (; kIsAdjacent && i + kBatch <= count; i += kBatch) {
+      // The hardware cannot foresee picks in no order, so the next rows are fetched while these are worked on.
+      for (int row = kRows; row < 2 * kRows; ++row) __builtin_prefetch(indexed + row * indexed_row + i * kBytes);
+      int64_t offsets[kBatch];
+#pragma GCC unroll 8
+      for (int64_t k = 0; k < kBatch; ++k) offsets[k] = offset_at(i + k);
+#pragma GCC unroll 8
+      for (int64_t k = 0; k < kBatch; ++k) step(i + k, offsets[k]);
     }
+    for (; i < count; ++i) step(i, offset_at(i));
   }
 
   void whole_row(std::byte* plain, std::byte* indexed, const std::byte* at, int64_t count, int64_t plain_step,
