@@ -161,6 +161,7 @@ int dim_to_share(const IndexPlan& plan) {
 
 void run_indexed(IndexPlan& plan) {
   LoopPlan& loop = plan.loop;
+  if (loop.sizes[0] < kLongRow && loop.numel >= kGrainElements) plan.widen_rows();
   if (loop.dim == 1) {
     loop.sizes[loop.dim++] = 1;
     std::fill_n(loop.stride_bytes[1], loop.operands, 0);

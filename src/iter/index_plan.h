@@ -32,6 +32,10 @@ struct IndexPlan {
   IndexPlan(IndexAction what, const Array& plain, const Array& indexed, const Array& index, const IndexedDim& along)
       : loop(index.sizes, {plain, indexed, index}, LoopPlan::Order::by_index), dim(along), action(what) {}
 
+  // Where one index picks a contiguous row that is only moved, takes as its elements the widest aligned pieces.
+  void widen_rows();
+
+  bool only_moves() const { return action == IndexAction::read || action == IndexAction::assign; }
   bool scatters() const { return action == IndexAction::assign || action == IndexAction::add; }
 
   LoopPlan loop;

@@ -106,6 +106,18 @@ TEST(Indexing, ComplexNumbersMoveAndAdd) {
   }
 }
 
+TEST(Indexing, ShortRowsMoveWhole) {
+  Dice dice(6);
+  const Tensor index = some_indices(dice, 3000, 3000);
+  for (const int64_t width : {2, 3, 4, 8, 12}) {
+    for (const ScalarType dtype : {kChar, kFloat}) {
+      const Tensor x = dice.tensor({3000, width}, dtype), each = index.unsqueeze(1).repeat({1, width});
+      EXPECT_TRUE(equal(x.index_select(0, index), x.gather(0, each)));
+      EXPECT_TRUE(equal(x.index_copy(0, index, x), x.scatter(0, each, x)));
+    }
+  }
+}
+
 TEST(Indexing, ThreadsDoNotChangeResults) {
   Dice dice(4);
   for (const Sizes& sizes : {Sizes{300, 170}, Sizes{2, 30000}, Sizes{30000, 2}}) {
