@@ -56,7 +56,7 @@ class CudaGenerators {
 
   const Generator& of(Device device) {
     const std::lock_guard lock(mutex_);
-    Generator& generator = generators_[device.has_index() ? device.index() : 0];
+    Generator& generator = generators_[device.index()];
     if (!generator.defined()) generator = Generator(device, seed_ ? *seed_ : unpredictable_seed());
     return generator;
   }
@@ -151,7 +151,7 @@ void Generator::set_state(const Tensor& bytes) const {
 }
 
 const Generator& default_generator(Device device) {
-  if (device.is_cuda()) return CudaGenerators::instance().of(device);
+  if (device.is_cuda()) return CudaGenerators::instance().of(device.has_index() ? device : Device(kCUDA, 0));
   WICK_CHECK(device.is_cpu(), "there is no generator for the device ", device);
   static const auto* generator = new Generator(kCPU, unpredictable_seed());  // Never destroyed, as above.
   return *generator;
@@ -162,7 +162,6 @@ void manual_seed(uint64_t seed) {
   cuda::manual_seed_all(seed);
 }
 
-void cuda::manual_seed(uint64_t seed) { default_generator(kCUDA).set_current_seed(seed); }
 void cuda::manual_seed_all(uint64_t seed) { CudaGenerators::instance().seed_all(seed); }
 
 }  // namespace wick

@@ -1,5 +1,6 @@
 // Ops whose result has an element for each set flag of a mask.
 #include "cpu/compact.h"
+#include "cuda/compact.h"
 #include "ops/selection.h"
 
 namespace wick::ops {

@@ -1,11 +1,14 @@
 // Ops that draw random numbers.
 #include "cpu/random.h"
 
+#include <wick/cuda/device.h>
+
 #include <bit>
 #include <cmath>
 #include <numbers>
 
 #include "base/arithmetic.h"
+#include "cuda/random.h"
 #include "ops/boundary.h"
 #include "ops/support.h"
 
@@ -286,3 +289,7 @@ void dropout_(Tensor& self, double p, bool train) {
 }
 
 }  // namespace wick::ops
+
+void wick::cuda::manual_seed(uint64_t seed) {
+  if (is_available()) default_generator({kCUDA, current_device()}).set_current_seed(seed);
+}

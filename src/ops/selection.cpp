@@ -2,6 +2,7 @@
 #include "ops/selection.h"
 
 #include "cpu/index.h"
+#include "cuda/index.h"
 #include "ops/boundary.h"
 
 namespace wick::ops {

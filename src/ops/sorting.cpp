@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "cpu/sort.h"
+#include "cuda/sort.h"
 #include "ops/pointwise.h"
 #include "ops/support.h"
 

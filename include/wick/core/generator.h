@@ -43,6 +43,7 @@ class WICK_API Generator {
 };
 
 // What ops use when given no generator. Until it is seeded, it starts from an unpredictable seed.
+// A CUDA device with no index stands for the first.
 WICK_API const Generator& default_generator(Device device);
 
 // Seeds the default generators of all devices.

@@ -47,6 +47,8 @@ inline float fma(float a, float b, float c) { return fmaf(a, b, c); }
 inline float rsqrtf(float x) { return 1 / sqrtf(x); }
 inline float rsqrt(float x) { return rsqrtf(x); }
 inline double rsqrt(double x) { return 1 / sqrt(x); }
+inline void sincospi(double x, double* s, double* c) { *s = sin(x * 3.141592653589793), *c = cos(x * 3.141592653589793); }
+inline void sincospif(float x, float* s, float* c) { *s = sin(x * 3.141592653589793), *c = cos(x * 3.141592653589793); }
 inline bool isnan(double x) { return x != x; }
 inline bool isinf(double x) { return __builtin_isinf(x); }
 inline bool isfinite(double x) { return __builtin_isfinite(x); }
