@@ -86,7 +86,9 @@ std::string compile(const std::string& program, int architecture) {
   static const auto* version = new std::string(start_nvrtc());
   const std::string target = str("--gpu-architecture=sm_", architecture);
   // As on the CPU, a product is fused only where the code says fma.
-  const char* const options[] = {target.c_str(), "--std=c++20", "--device-as-default-execution-space", "--fmad=false"};
+  std::vector<const char*> options{target.c_str(), "--std=c++20", "--device-as-default-execution-space",
+                                   "--fmad=false"};
+  if (CUDA_VERSION >= 13000) options.push_back("--no-cache");  // NVRTC would keep a second copy, through the driver.
   Headers headers;
   headers.add_included_by(program);
 

@@ -22,8 +22,7 @@ void* real_nvrtc() {
 }
 
 testing::AssertionResult compiles(const std::string& text, const std::string& option_line, const std::string& folder) {
-  // NVRTC would reach its own cache through the driver, which here is the emulator.
-  std::istringstream line(option_line + "--Ofast-compile=max --no-cache");
+  std::istringstream line(option_line + "--Ofast-compile=max");
   std::vector<std::string> words(std::istream_iterator<std::string>(line), {});
   words.push_back("-I" + folder);
   std::vector<const char*> options;
