@@ -1,0 +1,2 @@
+# Programs that use wick as its users do.
+add_subdirectory(resnet)
