@@ -15,7 +15,7 @@ function(add_user_project name folder)
            COMMAND ${CMAKE_CTEST_COMMAND} --build-and-test ${CMAKE_CURRENT_SOURCE_DIR}/${folder} ${scratch}/${folder}
                    --build-generator ${CMAKE_GENERATOR} --build-makeprogram ${CMAKE_MAKE_PROGRAM}
                    --build-options -DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER} "-DCMAKE_CXX_FLAGS=${CMAKE_CXX_FLAGS}" ${ARGN}
-                   --test-command program)
+                   --test-command program $<BOOL:${WICK_ONEDNN}>)
   set_tests_properties(${name} PROPERTIES FIXTURES_REQUIRED installed
                                           ENVIRONMENT_MODIFICATION "LD_LIBRARY_PATH=unset:;CMAKE_PREFIX_PATH=unset:")
 endfunction()
