@@ -1,4 +1,4 @@
-// Chooses between the bitonic and the radix sort, and launches their stages.
+// Chooses a way to sort or select, and launches its stages.
 #include "cuda/sort.h"
 
 #include <algorithm>
@@ -11,7 +11,7 @@
 namespace wick::cuda {
 namespace {
 
-constexpr int64_t kLongestTile = 4096, kShortestBlock = 512;
+constexpr int64_t kLongestShortRow = 4096, kShortestBlock = 512;
 
 int64_t key_bytes(const SortPlan& plan) { return elementSize(plan.dtype) == 8 ? 8 : 4; }
 
@@ -30,28 +30,28 @@ class KeyBuffer {
   KeyRows rows_;
 };
 
-void launch_tiles(Device device, const SortPlan& plan, SortArguments stage, int64_t tile) {
-  const int64_t block_length = std::max(tile, kShortestBlock);
-  stage.tiles = ceil_div(stage.in.length, tile);
+int64_t padded(int64_t length) { return static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(length))); }
+
+void sort_short_rows(Device device, const SortPlan& plan, SortArguments stage) {
+  const int64_t tile = padded(plan.length), block_length = std::max(tile, kShortestBlock);
   stage.tile_bits = std::countr_zero(static_cast<uint64_t>(tile));
   stage.block_length = static_cast<int>(block_length);
-  const Grid grid{ceil_div(plan.rows * stage.tiles, block_length / tile), std::min<int64_t>(block_length / 2, 1024),
+  const Grid grid{ceil_div(plan.rows, block_length / tile), std::min<int64_t>(block_length / 2, 1024),
                   block_length * 2 * key_bytes(plan)};
-  launch(device, {"sort.cuh", "sort_tiles"}, {plan.dtype}, grid, stage);
+  launch(device, {"sort.cuh", "sort_short_rows"}, {plan.dtype}, grid, stage);
 }
 
 // A knockout: the first `count` of each tile go on to the next round, until a row fits in one tile.
-void sort_by_tiles(Device device, const SortPlan& plan, SortArguments stage) {
-  const auto at_least = [](int64_t length) {
-    return static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(length)));
-  };
-  if (stage.in.length <= kLongestTile) return launch_tiles(device, plan, stage, at_least(stage.in.length));
-  const int64_t tile = std::clamp(at_least(16 * plan.count), kShortestBlock, kLongestTile);
-  const KeyBuffer winners(device, plan, ceil_div(stage.in.length, tile) * plan.count);
-  stage.out = winners.rows();
-  launch_tiles(device, plan, stage, tile);
-  stage.in = std::exchange(stage.out, {});
-  sort_by_tiles(device, plan, stage);
+void select_first(Device device, const SortPlan& plan, SortArguments stage) {
+  stage.tiles = ceil_div(stage.in.length, kSelectTile);
+  // Only `count` threads can hold entries that pass the limit.
+  const int64_t most_entries = std::max<int64_t>(padded(plan.count) * kSelectSteps, kSelectThreads);
+  std::optional<KeyBuffer> winners;
+  stage.out = stage.tiles > 1 ? winners.emplace(device, plan, stage.tiles * plan.count).rows() : KeyRows{};
+  launch(device, {"sort.cuh", "select_in_tiles"}, {plan.dtype},
+         {plan.rows * stage.tiles, kSelectThreads, most_entries * 2 * key_bytes(plan)}, stage);
+  stage.in = stage.out;
+  if (winners) select_first(device, plan, stage);
 }
 
 void sort_by_digits(Device device, const SortPlan& plan, SortArguments stage) {
@@ -74,12 +74,13 @@ void sort_by_digits(Device device, const SortPlan& plan, SortArguments stage) {
 }  // namespace
 
 void sort_rows(Device device, const SortPlan& plan) {
-  WICK_CHECK(plan.length <= UINT32_MAX - kLongestTile, "on CUDA a row of ", plan.length,
+  WICK_CHECK(plan.length <= UINT32_MAX - kSelectTile, "on CUDA a row of ", plan.length,
              " elements is too long to sort");
   const SortArguments stage{plan.source, plan.rows,  plan.length, plan.descending, plan.nan_wins,
                             plan.first,  plan.count, plan.values, plan.positions,  {nullptr, nullptr, plan.length}};
-  const bool few_smallest = plan.first == 0 && plan.count <= kLongestTile / 8;
-  (plan.length <= kLongestTile || few_smallest ? sort_by_tiles : sort_by_digits)(device, plan, stage);
+  if (plan.first == 0 && plan.count <= kSelectThreads / 2 && plan.length > kSelectThreads)
+    return select_first(device, plan, stage);
+  (plan.length <= kLongestShortRow ? sort_short_rows : sort_by_digits)(device, plan, stage);
 }
 
 void search_rows(Device device, const SearchPlan& plan) {

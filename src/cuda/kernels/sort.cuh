@@ -1,4 +1,5 @@
-// Stable sorting of unsigned keys: a bitonic sort for what fits in shared memory, and a radix sort for longer rows.
+// Stable sorting of unsigned keys: a bitonic sort for what fits in shared memory, a radix sort for longer rows, and a
+// selection for the first few of a row.
 #pragma once
 
 #include "cuda/kernels/prefix.cuh"
@@ -33,13 +34,24 @@ Entry<Key> entry_of(const KeyRows& rows, int64_t row, int64_t i) {
   return {rows.positions[row * rows.length + i], static_cast<const Key*>(rows.keys)[row * rows.length + i]};
 }
 
-template <class T>
-Entry<KeyOf<T>> read_entry(const SortArguments& sort, int64_t row, int64_t i) {
+// Entries `first`, `first + step` and so on of a row; past its end, padding. No branch parts the loads, so they
+// overlap.
+template <class T, int kCount>
+void read_entries(Entry<KeyOf<T>> (&entries)[kCount], const SortArguments& sort, int64_t row, int64_t first, int step) {
   using Key = KeyOf<T>;
-  if (row >= sort.rows || i >= sort.in.length) return Entry<Key>::padding();
-  if (sort.in.keys != nullptr) return entry_of<Key>(sort.in, row, i);
-  const Key key = sort_key<T, Key>(static_cast<const BitsOf<T>*>(sort.source)[row * sort.source_length + i]);
-  return {static_cast<uint32_t>(i), sort.descending ? ~key : key};
+  const auto read_all = [&](auto read) {
+    const auto last = static_cast<uint32_t>(sort.in.length - 1);
+#pragma unroll
+    for (int k = 0; k < kCount; ++k) {
+      const uint32_t i = static_cast<uint32_t>(first) + k * step;
+      const Entry<Key> entry = read(i < last ? i : last);
+      entries[k] = i <= last ? entry : Entry<Key>::padding();
+    }
+  };
+  if (sort.in.keys != nullptr) return read_all([&](uint32_t i) { return entry_of<Key>(sort.in, row, i); });
+  const BitsOf<T>* source = static_cast<const BitsOf<T>*>(sort.source) + row * sort.source_length;
+  const Key flip = sort.descending ? ~Key{0} : 0;
+  read_all([&](uint32_t i) { return Entry<Key>{i, sort_key<T, Key>(source[i]) ^ flip}; });
 }
 
 template <class Key>
@@ -92,26 +104,59 @@ void bitonic_sort(Entry<Key>* entries, int length, int tile) {
   __syncthreads();
 }
 
-// Keeps the first `count` of each tile. A row of several tiles comes out shorter, for another round.
+// A block sorts one or more whole rows.
 template <class T>
-void sort_tiles(const SortArguments& sort) {
+void sort_short_rows(const SortArguments& sort) {
   auto* entries = dynamic_shared<Entry<KeyOf<T>>>();
-  const int tile = 1 << sort.tile_bits, tiles_here = sort.block_length >> sort.tile_bits;
-  const int64_t first_row = sort.tiles > 1 ? blockIdx.x / sort.tiles : int64_t{blockIdx.x} * tiles_here;
-  const int64_t tile_in_row = sort.tiles > 1 ? blockIdx.x % sort.tiles : 0;
-  for (int i = threadIdx.x; i < sort.block_length; i += blockDim.x)
-    entries[i] = read_entry<T>(sort, first_row + (i >> sort.tile_bits), tile_in_row * tile + (i & (tile - 1)));
+  const int tile = 1 << sort.tile_bits;
+  const int64_t first_row = int64_t{blockIdx.x} * (sort.block_length >> sort.tile_bits);
+  for (int i = threadIdx.x; i < sort.block_length; i += blockDim.x) {
+    const int64_t row = first_row + (i >> sort.tile_bits);
+    Entry<KeyOf<T>> entry[1];
+    read_entries<T>(entry, sort, row < sort.rows ? row : first_row, i & (tile - 1), 0);
+    entries[i] = entry[0];
+  }
   bitonic_sort(entries, sort.block_length, tile);
   for (int i = threadIdx.x; i < sort.block_length; i += blockDim.x) {
     const int64_t row = first_row + (i >> sort.tile_bits);
     const int place = i & (tile - 1);
-    if (row >= sort.rows || place >= sort.count) continue;
-    if (sort.out.keys != nullptr) {
-      write_entry(sort.out, row, tile_in_row * sort.count + place, entries[i]);
-    } else {
+    if (row < sort.rows && place < sort.count)
       write_result<T>(sort, row, place, [&](int64_t rank) { return entries[i - place + rank]; });
-    }
   }
+}
+
+// A block keeps the first `count` entries of a tile. A row of several tiles comes out shorter, for another round.
+// Each thread finds its least entry, and the count-th of those is a limit which few entries pass.
+template <class T>
+void select_in_tiles(const SortArguments& sort) {
+  using Item = Entry<KeyOf<T>>;
+  __shared__ int found;
+  auto* entries = dynamic_shared<Item>();
+  const int64_t row = blockIdx.x / sort.tiles, tile = blockIdx.x % sort.tiles;
+  Item own[kSelectSteps], least = Item::padding();
+  read_entries<T>(own, sort, row, tile * kSelectTile + threadIdx.x, kSelectThreads);
+#pragma unroll
+  for (const Item entry : own) least = entry < least ? entry : least;
+  entries[threadIdx.x] = least;
+  if (threadIdx.x == 0) found = 0;
+  bitonic_sort(entries, kSelectThreads, kSelectThreads);
+  const Item limit = entries[sort.count - 1];
+  __syncthreads();
+
+#pragma unroll
+  for (const Item entry : own) {
+    if (!(limit < entry) && entry.position != Item::padding().position) entries[atomicAdd(&found, 1)] = entry;
+  }
+  __syncthreads();
+  int length = 1;
+  while (length < found || length < sort.count) length *= 2;
+  for (int i = found + threadIdx.x; i < length; i += kSelectThreads) entries[i] = Item::padding();
+  bitonic_sort(entries, length, length);
+
+  if (threadIdx.x >= sort.count) return;
+  if (sort.out.keys != nullptr)
+    return write_entry(sort.out, row, tile * sort.count + threadIdx.x, entries[threadIdx.x]);
+  write_result<T>(sort, row, threadIdx.x, [&](int64_t rank) { return entries[rank]; });
 }
 
 // A pass of the radix sort is three kernels, and each of the outer two gives a block to each tile.
@@ -120,8 +165,10 @@ struct RadixTile {
   explicit RadixTile(const SortArguments& sort) : row(blockIdx.x / sort.tiles), number(blockIdx.x % sort.tiles) {}
 
   // A warp takes consecutive keys, 32 at a step.
-  int64_t index(int step) const {
-    return number * kRadixTile + (threadIdx.x / kWarpSize * kRadixSteps + step) * kWarpSize + lane_in_warp();
+  template <class T>
+  void read(Entry<KeyOf<T>> (&entries)[kRadixSteps], const SortArguments& sort) const {
+    const int64_t first = number * kRadixTile + threadIdx.x / kWarpSize * kRadixSteps * kWarpSize + lane_in_warp();
+    read_entries<T>(entries, sort, row, first, kWarpSize);
   }
   // Thread d looks after digit d.
   uint32_t& count(const SortArguments& sort) const {
@@ -153,14 +200,12 @@ template <class T>
 void count_digits(const SortArguments& sort) {
   __shared__ uint32_t counts[kDigits];
   const RadixTile tile(sort);
-  int digits[kRadixSteps];
-#pragma unroll
-  for (int step = 0; step < kRadixSteps; ++step)
-    digits[step] = digit_of(sort, read_entry<T>(sort, tile.row, tile.index(step)));
+  Entry<KeyOf<T>> entries[kRadixSteps];
+  tile.read<T>(entries, sort);
   counts[threadIdx.x] = 0;
   __syncthreads();
 #pragma unroll
-  for (const int digit : digits) atomicAdd(&counts[digit], 1U);
+  for (const auto entry : entries) atomicAdd(&counts[digit_of(sort, entry)], 1U);
   __syncthreads();
   tile.count(sort) = counts[threadIdx.x];
 }
@@ -181,8 +226,7 @@ void deal_digits(const SortArguments& sort) {
   uint32_t* own_counts = warp_counts[threadIdx.x / kWarpSize];
   Entry<KeyOf<T>> entries[kRadixSteps];
   uint32_t ranks[kRadixSteps];  // Among the warp's keys of the same digit.
-#pragma unroll
-  for (int step = 0; step < kRadixSteps; ++step) entries[step] = read_entry<T>(sort, tile.row, tile.index(step));
+  tile.read<T>(entries, sort);
   for (int digit = lane_in_warp(); digit < kDigits; digit += kWarpSize) own_counts[digit] = 0;
 #pragma unroll
   for (int step = 0; step < kRadixSteps; ++step) {

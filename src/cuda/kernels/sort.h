@@ -6,6 +6,7 @@
 namespace wick::cuda {
 
 constexpr int kRadixThreads = 256, kDigits = 256, kRadixSteps = 8, kRadixTile = kRadixThreads * kRadixSteps;
+constexpr int kSelectThreads = 256, kSelectSteps = 16, kSelectTile = kSelectThreads * kSelectSteps;
 
 // Rows of keys, each with its position in the row of the source.
 struct KeyRows {
@@ -25,8 +26,8 @@ struct SortArguments {
 
   KeyRows in, out;
   int64_t tiles;     // In a row.
-  int tile_bits;     // For the bitonic sort: a tile is padded to 2 to this power.
-  int block_length;  // And a block sorts this many keys, of one or more tiles.
+  int tile_bits;     // For the bitonic sort: a row is padded to 2 to this power.
+  int block_length;  // And a block sorts this many keys, of one or more rows.
   int shift;         // For the radix sort: where the digit is.
   uint32_t* counts;  // For each row, digit and tile.
   uint32_t* totals;  // For each row and digit.

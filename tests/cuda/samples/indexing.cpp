@@ -76,6 +76,9 @@ WICK_SAMPLES(sorting) {
   samples.add("argsort.stable", {x.narrow(1, 0, 1)}).with("stable", true);
   samples.add("topk", {x, 5}).exact();
   samples.add("topk", {row, 40, 0, false}).exact();
+  samples.add("topk", {arange(4100.0), 128}).exact();
+  samples.add("topk", {(arange(4096) % 256).to(kFloat), 128}).exact();
+  samples.add("topk", {ones(5000), 1}).exact();
   samples.add("kthvalue", {x, 100}).exact();
   samples.add("median.dim", {x, 1}).exact();
   samples.add("median.dim", {row, 0}).exact();
@@ -87,7 +90,7 @@ WICK_SAMPLES(sorting) {
   samples.add("bucketize.Scalar", {10, edges}).with("right", true);
   const Tensor large = with_ties({3, 700001}, kFloat);
   samples.add("sort", {large}).exact().gpu_only();
-  for (const int64_t k : {1, 500, 2000}) samples.add("topk", {large, k}).exact().gpu_only();
+  for (const int64_t k : {1, 128, 2000}) samples.add("topk", {large, k}).exact().gpu_only();
 }
 
 // random_test.cpp tests the values.
