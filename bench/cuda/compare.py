@@ -62,7 +62,9 @@ def main() -> int:
     options = parser.parse_args()
     folder, rows = options.build.absolute() / "bench/cuda", f"{options.rows}|^large copy$"
     on_libtorch = folder / "libtorch_driver"
-    if options.libtorch and (not on_libtorch.exists() or on_libtorch.stat().st_mtime < (HERE / "driver.cpp").stat().st_mtime):
+    if options.libtorch and (
+        not on_libtorch.exists() or on_libtorch.stat().st_mtime < (HERE / "driver.cpp").stat().st_mtime
+    ):
         build_on_libtorch(on_libtorch)
     if options.build_only:
         return 0
