@@ -99,7 +99,7 @@ std::string TemplateArgument::text() const {
   const int64_t value = bits_ >> 2;
   switch (bits_ & 3) {
     case kDtype: return str("dtypes::", static_cast<ScalarType>(value));
-    case kName: return reinterpret_cast<const char*>(value);  // NOLINT(performance-no-int-to-ptr)
+    case kName: return reinterpret_cast<const char*>(value);
     case kNumber: return str(value);
     default: return str("Enumerator<", value, ">{}");
   }

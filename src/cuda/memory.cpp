@@ -204,7 +204,7 @@ class Pool {
 void* unless_out_of_memory(CUresult result, CUdeviceptr address) {
   if (result == CUDA_ERROR_OUT_OF_MEMORY) return nullptr;
   check(result, "cuMemAlloc");
-  return reinterpret_cast<void*>(address);  // NOLINT(performance-no-int-to-ptr)
+  return reinterpret_cast<void*>(address);
 }
 
 class DevicePool final : public Pool {

@@ -13,7 +13,6 @@
 #include "device_memory.h"
 #include "log.h"
 
-// NOLINTBEGIN(readability-identifier-naming, readability-inconsistent-declaration-parameter-name)
 struct CUevent_st {
   CUstream_st* stream = nullptr;
   uint64_t mark = 0;
@@ -66,7 +65,6 @@ CUresult status_of(CUevent_st point) {
   return point.mark <= point.stream->completed ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
 }
 
-// NOLINTNEXTLINE(performance-no-int-to-ptr)
 void* pointer(CUdeviceptr address) { return reinterpret_cast<void*>(address); }
 
 void* on_device(CUdeviceptr address, size_t nbytes) {
@@ -238,4 +236,3 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction function, voi
   return CUDA_SUCCESS;
 }
 }
-// NOLINTEND(readability-identifier-naming, readability-inconsistent-declaration-parameter-name)

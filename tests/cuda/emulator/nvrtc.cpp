@@ -12,8 +12,7 @@
 
 namespace fs = std::filesystem;
 
-// NOLINTBEGIN(readability-identifier-naming, readability-inconsistent-declaration-parameter-name)
-struct _nvrtcProgram {  // NOLINT(bugprone-reserved-identifier)
+struct _nvrtcProgram {
   std::string text;
   std::map<std::string, std::string> headers;
   std::string log, image;
@@ -122,4 +121,3 @@ nvrtcResult nvrtcGetCUBIN(nvrtcProgram program, char* image) {
   return NVRTC_SUCCESS;
 }
 }
-// NOLINTEND(readability-identifier-naming, readability-inconsistent-declaration-parameter-name)

@@ -1,5 +1,5 @@
 # A project with a kernel of its own, written for LibTorch.
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 3.22)
 set(CMAKE_CUDA_ARCHITECTURES 90)
 project(user_kernel CXX CUDA)
 
