@@ -1,6 +1,7 @@
 // Python's subscripts: numbers and slices make a view, and tensors then pick from it by NumPy's rules.
 #include <wick/ops/indexing.h>
 
+#include "core/blocks.h"
 #include "ops/boundary.h"
 #include "ops/selection.h"
 
@@ -158,6 +159,37 @@ class Subscript {
   int64_t dim_ = 0, listed_dims_ = 0;
 };
 
+// A subscript of numbers and slices alone, as one view. Undefined for all the rarer cases, and for mistakes.
+Tensor try_plain_view(const Tensor& self, ArrayRef<TensorIndex> items) {
+  constexpr size_t kFewDims = 8;
+  const size_t dims = self.sizes().size();
+  if (!self.has_storage() || dims > kFewDims || items.size() > dims) return {};
+  int64_t sizes[kFewDims], strides[kFewDims], offset = self.storage_offset();
+  size_t kept = 0;
+  for (size_t d = 0; d < dims; ++d) {
+    int64_t size = self.sizes()[d], stride = self.strides()[d];
+    const auto from_start = [&](int64_t index) { return index < 0 ? index + size : index; };
+    if (d < items.size() && items[d].is_integer()) {
+      const int64_t index = from_start(items[d].integer());
+      if (index < 0 || index >= size) return {};
+      offset += index * stride;
+      continue;
+    }
+    if (d < items.size()) {
+      const indexing::Slice& slice = items[d].slice();
+      const int64_t first = from_start(slice.start()), end = std::min(from_start(slice.stop()), size),
+                    step = slice.step();
+      if (!items[d].is_slice() || first < 0 || first >= end || step <= 0 || step > size) return {};
+      offset += first * stride;
+      stride *= step;
+      size = step == 1 ? end - first : (end - first - 1) / step + 1;
+    }
+    sizes[kept] = size;
+    strides[kept++] = stride;
+  }
+  return view_of(self, {sizes, kept}, {strides, kept}, offset);
+}
+
 Tensor without_leading_ones(const Tensor& values) {
   size_t ones = 0;
   while (ones < values.sizes().size() && values.sizes()[ones] == 1) ++ones;
@@ -200,6 +232,7 @@ namespace wick {
 using indexing::TensorIndex;
 
 Tensor Tensor::index(ArrayRef<TensorIndex> indices) const try {
+  if (Tensor view = ops::try_plain_view(*this, indices); view.defined()) return view;
   ops::Subscript subscript(*this, indices);
   if (!subscript.indices.empty()) return wick::index(subscript.view, subscript.indices);
   return subscript.view.is_same(*this) ? alias() : std::move(subscript.view);

@@ -218,7 +218,8 @@ bool Arguments::bind(const Overload& overload, const Call& call, Strictness stri
     const OpArgument& argument = arguments[i];
     PyObject* object = objects[i];
     if (object == nullptr) {
-      if (!argument.has_default) return refuse("needs the argument", argument.name);
+      const bool may_be_none = argument.is_optional && converting_ && overload.style != Style::aten;
+      if (!argument.has_default && !may_be_none) return refuse("needs the argument", argument.name);
       values[i] = argument.default_value;
     } else if (object == Py_None && argument.is_optional) {
       values[i] = argument.kind == ValueKind::dtype ? argument.default_value : nullptr;

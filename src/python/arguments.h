@@ -51,15 +51,25 @@ class Arena {
     while (blocks_ != nullptr) operator delete(std::exchange(blocks_, *static_cast<void**>(blocks_)));
   }
 
-  template <class T>
-  T* make(size_t count, const T& value = T()) {
+  // Item i is item_at(i).
+  template <class T, class ItemAt>
+  T* generate(size_t count, const ItemAt& item_at) {
     T* items = static_cast<T*>(allocate(count * sizeof(T)));
+    Cleanup* cleanup = nullptr;
     if constexpr (!std::is_trivially_destructible_v<T>) {
       const auto destroy = [](void* first, size_t n) { std::destroy_n(static_cast<T*>(first), n); };
-      cleanups_ = new (allocate(sizeof(Cleanup))) Cleanup{destroy, items, count, cleanups_};
+      cleanups_ = cleanup = new (allocate(sizeof(Cleanup))) Cleanup{destroy, items, 0, cleanups_};
     }
-    for (size_t i = 0; i < count; ++i) new (items + i) T(value);
+    for (size_t i = 0; i < count; ++i) {
+      new (items + i) T(item_at(i));
+      if (cleanup != nullptr) ++cleanup->count;
+    }
     return items;
+  }
+
+  template <class T>
+  T* make(size_t count, const T& value = T()) {
+    return generate<T>(count, [&](size_t) { return value; });
   }
 
  private:

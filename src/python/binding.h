@@ -89,6 +89,7 @@ void add_tensor(nb::module_& module);
 void add_functions(nb::module_& module);
 void add_data(nb::module_& module);
 void add_dlpack(nb::module_& module);
+void add_cuda(nb::module_& module);
 
 // And of the Tensor type.
 void add_operator_slots(std::vector<PyType_Slot>& slots);

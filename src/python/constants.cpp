@@ -76,13 +76,6 @@ Device gpu_number(int64_t index) {
   return {kCUDA, static_cast<DeviceIndex>(index)};
 }
 
-Device device_from(nb::handle object) {
-  Device device = kCPU;
-  if (!parse(object.ptr(), device))
-    fail(PyExc_TypeError, "device: expected a device, a name or a number, got ", Py_TYPE(object.ptr())->tp_name);
-  return device;
-}
-
 void add_device(nb::module_& module) {
   using namespace nb::literals;
   const auto construct = [](Device* self, nb::handle type, nb::handle index) {
@@ -108,15 +101,6 @@ void add_device(nb::module_& module) {
       .def("__hash__", [](Device self) { return static_cast<int>(self.type()) * 256 + self.index() + 1; })
       .def("__reduce__", [](Device self) { return nb::make_tuple(nb::type<Device>(), nb::make_tuple(self.str())); })
       .attr("__module__") = "wick";
-}
-
-// A negative seed stands for the unsigned one with the same bits.
-uint64_t seed_from(nb::handle seed) {
-  const nb::object integer = checked(PyNumber_Index(seed.ptr()));
-  int64_t small = 0;
-  const uint64_t bits = nb::try_cast(integer, small) ? small : PyLong_AsUnsignedLongLong(integer.ptr());
-  if (PyErr_Occurred() != nullptr) nb::raise_python_error();
-  return bits;
 }
 
 void add_generator(nb::module_& module) {
@@ -179,6 +163,21 @@ bool parse(PyObject* object, Device& device) {
     return nb::try_cast(nb::handle(object), device, false);
   }
   return true;
+}
+
+Device device_from(nb::handle object) {
+  Device device = kCPU;
+  if (!parse(object.ptr(), device))
+    fail(PyExc_TypeError, "expected a device, its name or its number, got ", Py_TYPE(object.ptr())->tp_name);
+  return device;
+}
+
+uint64_t seed_from(nb::handle seed) {
+  const nb::object integer = checked(PyNumber_Index(seed.ptr()));
+  int64_t small = 0;
+  const uint64_t bits = nb::try_cast(integer, small) ? small : PyLong_AsUnsignedLongLong(integer.ptr());
+  if (PyErr_Occurred() != nullptr) nb::raise_python_error();
+  return bits;
 }
 
 bool parse(PyObject* object, Generator& generator) { return nb::try_cast(nb::handle(object), generator, false); }

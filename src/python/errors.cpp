@@ -1,4 +1,6 @@
 // C++ exceptions as the Python ones that PyTorch raises.
+#include <wick/ops/linalg_error.h>
+
 #include "python/binding.h"
 
 namespace wick::python {
@@ -6,12 +8,14 @@ namespace {
 
 PyObject* out_of_memory_error = nullptr;
 PyObject* dtype_error = nullptr;
+PyObject* linalg_error = nullptr;
 
 PyObject* python_type_of(const Error& error) {
   if (dynamic_cast<const IndexError*>(&error) != nullptr) return PyExc_IndexError;
   if (dynamic_cast<const ValueError*>(&error) != nullptr) return PyExc_ValueError;
   if (dynamic_cast<const TypeError*>(&error) != nullptr) return dtype_error;
   if (dynamic_cast<const NotImplementedError*>(&error) != nullptr) return PyExc_NotImplementedError;
+  if (dynamic_cast<const LinAlgError*>(&error) != nullptr) return linalg_error;
   return dynamic_cast<const OutOfMemoryError*>(&error) != nullptr ? out_of_memory_error : PyExc_RuntimeError;
 }
 
@@ -44,6 +48,8 @@ void add_errors(nb::module_& module) {
   dtype_error =
       add_exception(module, "DtypeError", "An op cannot take a dtype. PyTorch raises either of its bases for that.",
                     nb::make_tuple(runtime_error, type_error));
+  linalg_error = add_exception(module, "LinAlgError", "A matrix does not allow the factorization asked for.",
+                               nb::make_tuple(runtime_error));
   nb::register_exception_translator([](const std::exception_ptr& exception, void*) {
     try {
       std::rethrow_exception(exception);

@@ -13,7 +13,7 @@ namespace {
 struct Function {
   PyObject head;
   vectorcallfunc vectorcall;
-  PyObject* name;      // In Python, where linalg_norm is norm.
+  PyObject* name;
   PyObject* fallback;  // Gets the calls that fit no overload; or null.
   ArrayRef<Op> ops;
   Style style;
@@ -38,8 +38,12 @@ ArrayRef<Op> ops_named(std::string_view name) {
 
 std::vector<Overload>& overloads_of(Function& function) {
   if (function.overloads.empty()) [[unlikely]] {
+    // In max(x, 0), the number is never an element.
+    const auto differs = [&](const Op& op) { return op.is_pointwise != function.ops[0].is_pointwise; };
+    const bool is_mixed = std::any_of(function.ops.begin(), function.ops.end(), differs);
     for (const Op& op : function.ops) {
-      if (op.is_method || function.style != Style::method) function.overloads.emplace_back(op, function.style);
+      if (op.is_method || function.style != Style::method)
+        function.overloads.emplace_back(op, function.style).takes_numbers &= !is_mixed;
     }
   }
   return function.overloads;
@@ -238,9 +242,10 @@ PyTypeObject* new_type(const char* name, bool is_method) {
   return reinterpret_cast<PyTypeObject*>(checked(PyType_FromSpec(&spec)).release().ptr());
 }
 
-ArrayRef<Op> existing(ArrayRef<Op> ops, std::string_view name) {
+nb::object function_named(std::string_view name, Style style, nb::handle fallback = nb::none()) {
+  const ArrayRef<Op> ops = ops_named(name);
   if (ops.empty()) fail(PyExc_AttributeError, "wick has no op '", name, "'");
-  return ops;
+  return new_function(nb::cast(name), ops, style, fallback);
 }
 
 nb::list op_names(bool methods_only) {
@@ -259,17 +264,12 @@ void add_functions(nb::module_& module) {
   function_type = new_type("wick.function", false);
   method_type = new_type("wick.method", true);
   module.def("op_names", op_names, "methods_only"_a = false);
-  for (const auto& [maker, style] : {std::pair{"function", Style::function}, {"method", Style::method}}) {
-    module.def(
-        maker,
-        [style = style](std::string_view op, nb::handle name, nb::handle fallback) {
-          return new_function(name.is_none() ? nb::cast(op) : nb::str(name), existing(ops_named(op), op), style,
-                              fallback);
-        },
-        "op"_a, "name"_a = nb::none(), "fallback"_a = nb::none());
-  }
-  module.def("packet",
-             [](std::string_view op) { return new_function(nb::cast(op), existing(ops_named(op), op), Style::aten); });
+  module.def("function", [](std::string_view name) { return function_named(name, Style::function); });
+  module.def("packet", [](std::string_view name) { return function_named(name, Style::aten); });
+  module.def(
+      "method",
+      [](std::string_view name, nb::handle fallback) { return function_named(name, Style::method, fallback); },
+      "name"_a, "fallback"_a = nb::none());
   module.def("overloads", [](std::string_view name) {
     nb::list overloads;
     for (const Op& op : ops_named(name)) overloads.append(new_function(nb::str(op.name), op, Style::aten));

@@ -16,6 +16,7 @@ NB_MODULE(_C, module) {
   add_functions(module);
   add_data(module);
   add_dlpack(module);
+  add_cuda(module);
 
   module.attr("version") = WICK_VERSION;
   module.def("get_num_threads", wick::get_num_threads);

@@ -54,20 +54,21 @@ decltype(auto) allowing_threads(int64_t work, Function function, const Operands&
   return function(operands...);
 }
 
-// Undefined unless the object is one of NumPy's arrays, which may be an operand as it may in PyTorch.
+// Undefined unless the object is one of NumPy's arrays, which may be the right operand, as in PyTorch.
 Tensor array_operand(PyObject* object) {
   const bool is_array = PyObject_CheckBuffer(object) != 0 && PyObject_HasAttrString(object, "__array_interface__") != 0;
   return is_array ? tensor_from_data(object, std::nullopt, std::nullopt, Copy::if_needed) : Tensor();
 }
 
-// Nothing if `right` cannot be an operand.
+// NotImplemented if `right` cannot be an operand.
 template <class Result, class Finish>
 PyObject* apply(const Forms<Result>& forms, const Tensor& a, PyObject* right, const Finish& finish) {
   const auto with = [&](const Tensor& b) {
     return finish(allowing_threads(work_on(a) + work_on(b), forms.with_tensor, a, b));
   };
   if (is_tensor(right)) return with(tensor_of(right));
-  if (Scalar b; parse(right, b)) return finish(allowing_threads(work_on(a), forms.with_number, a, b));
+  if (Scalar b; forms.with_number != nullptr && parse(right, b))
+    return finish(allowing_threads(work_on(a), forms.with_number, a, b));
   const Tensor array = array_operand(right);
   return array.defined() ? with(array) : Py_NewRef(Py_NotImplemented);
 }
@@ -80,10 +81,8 @@ PyObject* forward(const Forms<Tensor>& forms, PyObject* left, PyObject* right) {
 PyObject* reversed(const Operator& op, PyObject* left, PyObject* right) {
   return guarded([&] {
     const Tensor& b = tensor_of(right);
-    if (Scalar a; parse(left, a)) return to_python(allowing_threads(work_on(b), op.reversed, a, b));
-    const Tensor a = array_operand(left);
-    if (!a.defined()) return Py_NewRef(Py_NotImplemented);
-    return to_python(allowing_threads(work_on(a) + work_on(b), op.forward.with_tensor, a, b));
+    Scalar a;
+    return parse(left, a) ? to_python(allowing_threads(work_on(b), op.reversed, a, b)) : Py_NewRef(Py_NotImplemented);
   });
 }
 
@@ -111,15 +110,8 @@ PyObject* compare(PyObject* self, PyObject* other, int relation) {
 }
 
 PyObject* matrix_product(PyObject* left, PyObject* right) {
-  return guarded([&] {
-    const auto product = [](const Tensor& a, const Tensor& b) {
-      if (!a.defined() || !b.defined()) return Py_NewRef(Py_NotImplemented);
-      return to_python(allowing_threads(work_on(a) + work_on(b), matmul, a, b));
-    };
-    if (!is_tensor(left)) return product(array_operand(left), tensor_of(right));
-    return is_tensor(right) ? product(tensor_of(left), tensor_of(right))
-                            : product(tensor_of(left), array_operand(right));
-  });
+  if (!is_tensor(left)) Py_RETURN_NOTIMPLEMENTED;
+  return forward({matmul, nullptr}, left, right);
 }
 
 template <Tensor (*kFunction)(const Tensor&)>
@@ -138,6 +130,9 @@ Scalar as_real_number(PyObject* self) {
 }
 
 PyObject* to_float(PyObject* self) {
+  const TensorImpl& impl = *tensor_of(self).unsafeGetTensorImpl();
+  if (impl.numel() == 1 && impl.traits() == 0 && impl.dtype() == kFloat)
+    return PyFloat_FromDouble(*reinterpret_cast<const float*>(impl.data()));
   return guarded([&] { return PyFloat_FromDouble(as_real_number(self).cast<double>()); });
 }
 

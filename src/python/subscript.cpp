@@ -10,12 +10,19 @@ namespace {
 
 using indexing::TensorIndex;
 
-// A bound beyond 64 bits is clamped, as it is for a list.
-std::optional<int64_t> slice_field(PyObject* object) {
-  if (object == Py_None) return std::nullopt;
-  const Py_ssize_t value = PyNumber_AsSsize_t(object, nullptr);
+// Beyond 64 bits it raises `overflow`, or is clamped if that is null.
+int64_t integer_from(PyObject* object, PyObject* overflow = PyExc_IndexError) {
+#if PY_VERSION_HEX >= 0x030C0000
+  const auto* integer = reinterpret_cast<PyLongObject*>(object);
+  if (PyLong_CheckExact(object) && PyUnstable_Long_IsCompact(integer)) return PyUnstable_Long_CompactValue(integer);
+#endif
+  const Py_ssize_t value = PyNumber_AsSsize_t(object, overflow);
   if (value == -1 && PyErr_Occurred() != nullptr) nb::raise_python_error();
   return value;
+}
+
+std::optional<int64_t> slice_field(PyObject* object) {
+  return object == Py_None ? std::nullopt : std::optional(integer_from(object, nullptr));
 }
 
 indexing::Slice slice_from(PyObject* object) {
@@ -25,20 +32,13 @@ indexing::Slice slice_from(PyObject* object) {
   return slice;
 }
 
-int64_t integer_from(PyObject* object) {
-  const Py_ssize_t value = PyNumber_AsSsize_t(object, PyExc_IndexError);
-  if (value == -1 && PyErr_Occurred() != nullptr) nb::raise_python_error();
-  return value;
-}
-
 class Subscript {
  public:
   Subscript(const Tensor& self, PyObject* key) : self_(self) {
     const bool is_tuple = PyTuple_Check(key);
     const size_t count = is_tuple ? PyTuple_GET_SIZE(key) : 1;
-    auto* made = arena_.make<TensorIndex>(count, indexing::None);
-    for (size_t i = 0; i < count; ++i) made[i] = item_from(is_tuple ? PyTuple_GET_ITEM(key, i) : key);
-    items = {made, count};
+    const auto item_at = [&](size_t i) { return item_from(is_tuple ? PyTuple_GET_ITEM(key, i) : key); };
+    items = {arena_.generate<TensorIndex>(count, item_at), count};
   }
 
   ArrayRef<TensorIndex> items;
@@ -47,7 +47,10 @@ class Subscript {
  private:
   TensorIndex item_from(PyObject* object) {
     if (PyLong_CheckExact(object)) return integer_from(object);
-    if (PySlice_Check(object)) return slice_from(object);
+    return PySlice_Check(object) ? slice_from(object) : rarer_item_from(object);
+  }
+
+  [[gnu::noinline]] TensorIndex rarer_item_from(PyObject* object) {
     if (is_tensor(object)) return picking(tensor_of(object));
     if (object == Py_None) return indexing::None;
     if (object == Py_Ellipsis) return indexing::Ellipsis;

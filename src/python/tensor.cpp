@@ -16,6 +16,10 @@ namespace {
 
 PyTypeObject* size_type = nullptr;
 
+// Dead objects kept for reuse, which spares each result two trips to Python's allocator. The GIL guards them.
+PyObject* spare_objects[64];
+size_t spare_count = 0;
+
 PyObject* initialize(PyObject* object, Tensor tensor) {
   if (object == nullptr) return nullptr;
   auto* self = reinterpret_cast<TensorObject*>(object);
@@ -29,7 +33,11 @@ void destroy(PyObject* object) {
   if (self->weak_references != nullptr) PyObject_ClearWeakRefs(object);
   std::destroy_at(&self->tensor);
   PyTypeObject* type = Py_TYPE(object);
-  type->tp_free(object);
+  if (type == tensor_type && spare_count < std::size(spare_objects)) {
+    spare_objects[spare_count++] = object;
+  } else {
+    type->tp_free(object);
+  }
   Py_DECREF(type);
 }
 
@@ -97,10 +105,8 @@ constexpr PyMethodDef method(const char* name) {
 }
 
 intptr_t address(const Tensor& self) { return reinterpret_cast<intptr_t>(self.data_ptr()); }
-intptr_t storage_address(const Tensor& self) { return reinterpret_cast<intptr_t>(self.storage().data()); }
 size_t storage_nbytes(const Tensor& self) { return self.storage().nbytes(); }
 bool is_resizable(const Tensor& self) { return self.storage().resizable(); }
-bool is_read_only(const Tensor& self) { return self.storage().is_read_only(); }
 bool is_pinned(const Tensor& self) { return self.is_pinned(); }
 
 // The one argument of a method, which may be given by name. Null if it is None or left out.
@@ -163,10 +169,8 @@ std::vector<PyType_Slot> own_slots() {
                                      property<&Tensor::is_mkldnn>("is_mkldnn"),
                                      property<&Tensor::requires_grad>("requires_grad"),
                                      property<&Tensor::_version>("_version"),
-                                     property<storage_address>("_storage_address"),
                                      property<storage_nbytes>("_storage_nbytes"),
                                      property<is_resizable>("_is_resizable"),
-                                     property<is_read_only>("_is_read_only"),
                                      {}};
   static PyMethodDef methods[] = {method<&Tensor::dim>("dim"),
                                   method<&Tensor::dim>("ndimension"),
@@ -197,7 +201,9 @@ std::vector<PyType_Slot> own_slots() {
 
 PyObject* to_python(Tensor tensor) noexcept {
   if (!tensor.defined()) Py_RETURN_NONE;
-  return initialize(reinterpret_cast<PyObject*>(PyObject_New(TensorObject, tensor_type)), std::move(tensor));
+  PyObject* object = spare_count > 0 ? PyObject_Init(spare_objects[--spare_count], tensor_type)
+                                     : reinterpret_cast<PyObject*>(PyObject_New(TensorObject, tensor_type));
+  return initialize(object, std::move(tensor));
 }
 
 void add_tensor(nb::module_& module) {

@@ -24,6 +24,10 @@ bool parse(PyObject* object, MemoryFormat& format);
 bool parse(PyObject* object, Device& device);
 bool parse(PyObject* object, Generator& generator);
 
+// These throw if the object is of another type. A negative seed stands for the unsigned one with the same bits.
+Device device_from(nb::handle object);
+uint64_t seed_from(nb::handle seed);
+
 // New references, or null with an error set.
 PyObject* to_python(const Scalar& number) noexcept;
 PyObject* to_python(ScalarType dtype) noexcept;

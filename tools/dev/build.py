@@ -31,8 +31,15 @@ def configure(preset: str) -> Path:
         f"-DPython3_EXECUTABLE={Path(sys.executable).resolve()}",
     ]
     # New pins start the build afresh: packages keep their files' old dates, so Ninja would not see them change.
-    recipe = [*pins.LIBRARIES, *pins.BUILD_TOOLS, PRESETS.read_text()]
+    recipe = [*pins.LIBRARIES, *pins.BUILD_TOOLS, *pins.ORACLE, PRESETS.read_text()]
     return provide(folder, recipe, lambda: run(cmake(), "--preset", preset, *definitions, cwd=ROOT))
+
+
+def enable_python(preset: str) -> None:
+    """Adds the Python module to a build. It is not there from the start, since its tests download PyTorch."""
+    folder, python = configure(preset), environments.oracle_python()
+    if "WICK_PYTHON:BOOL=ON" not in (folder / "CMakeCache.txt").read_text():
+        run(cmake(), "-B", folder, "-S", ROOT, "-DWICK_PYTHON=ON", f"-DPython_EXECUTABLE={python}")
 
 
 def build(preset: str, *targets: str) -> Path:

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from dev import environments, pins
-from dev.build import build, cmake, preset_names
+from dev.build import build, cmake, enable_python, preset_names
 from dev.lint import lint
 from dev.system import CORES, ROOT, DevError, Word, announce, output, run
 
@@ -43,6 +43,9 @@ def ctest_selection(pattern: str | None) -> list[str]:
 
 
 def run_tests(options: argparse.Namespace) -> None:
+    # The other presets lack ops that the Python tests compare, or need an interpreter built with the sanitizers.
+    if options.preset == "release" and (options.filter is None or "python" in options.filter):
+        enable_python(options.preset)
     folder = build(options.preset, "all")
     flags = ["--output-on-failure", "--no-tests=error", f"--parallel={CORES}", *ctest_selection(options.filter)]
     show(cmake().with_name("ctest"), "--test-dir", folder, *flags)

@@ -58,6 +58,19 @@ def conda_environment(name: str, specs: Sequence[str]) -> Path:
     return provide(folder, specs, lambda: fetch_conda(folder, *specs)) / "bin"
 
 
+def oracle_python() -> Path:
+    """The interpreter that the Python module is built for and tested in. It has PyTorch."""
+    folder = DEPS / "python"
+    python = folder / "bin/python"
+
+    def fill() -> None:
+        fetch_conda(folder, *pins.ORACLE)
+        run(python, "-m", "pip", "install", "--quiet", "--disable-pip-version-check", *pins.PYTHON_TESTS)
+
+    provide(folder, [*pins.ORACLE, *pins.PYTHON_TESTS], fill)
+    return python
+
+
 def build_tools() -> Path:
     return conda_environment("build-tools", pins.BUILD_TOOLS)
 

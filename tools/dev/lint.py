@@ -7,11 +7,12 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from dev import pins
-from dev.build import build
+from dev.build import build, enable_python
 from dev.environments import conda_environment, python_environment
 from dev.system import CORES, ROOT, DevError, Word, announce, output
 
 CXX_SUFFIXES = (".h", ".cpp", ".cuh", ".cu")
+PACKAGE, MODULE = Path("python"), Path("src/python")
 Check = tuple[str, list[Word]]  # A name to report, and a command.
 
 
@@ -28,15 +29,19 @@ def repository_files(paths: Sequence[Path], root: Path = ROOT) -> list[Path]:
     return sorted(file.relative_to(root) for file in chosen)
 
 
-def python_checks(files: Sequence[Path], fix: bool) -> Iterator[Check]:
-    scripts = [file for file in files if file.suffix == ".py" or file == Path("dev")]
+def python_checks(files: Sequence[Path], fix: bool, preset: str) -> Iterator[Check]:
+    scripts = [file for file in files if file.suffix in (".py", ".pyi") or file == Path("dev")]
     if not scripts:
         return
     tools = python_environment("python-linters", pins.PYTHON_LINTERS)
     yield "ruff check", [tools / "ruff", "check", *(["--fix"] if fix else []), *scripts]
     yield "ruff format", [tools / "ruff", "format", *([] if fix else ["--check"]), *scripts]
-    if sources := [file for file in scripts if file.suffix == ".py" and file.parts[0] != "tests"]:
+    if sources := [file for file in scripts if file.suffix == ".py" and file.parts[0] not in ("tests", PACKAGE.name)]:
         yield "mypy", [tools / "mypy", *sources]
+    # Only in the build tree does the package have its generated stubs.
+    if any(file.is_relative_to(PACKAGE) for file in scripts):
+        package = build(preset, "wick_stubs") / "python/wick"
+        yield "mypy on the package", [tools / "mypy", "--no-explicit-package-bases", package]
 
 
 def cxx_checks(files: Sequence[Path], whole: bool, fix: bool, preset: str) -> Iterator[Check]:
@@ -70,8 +75,10 @@ def clang_tidy(unit_patterns: Sequence[str], fix: bool, preset: str) -> list[Wor
 def lint(paths: Sequence[Path], fix: bool, preset: str) -> None:
     """Runs every check even after one fails, so that one run shows all there is to mend."""
     files = repository_files(paths)
+    if any(file.is_relative_to(PACKAGE) or file.is_relative_to(MODULE) for file in files):
+        enable_python(preset)
     failed = []
-    for checks in (python_checks(files, fix), cxx_checks(files, not paths, fix, preset)):
+    for checks in (python_checks(files, fix, preset), cxx_checks(files, not paths, fix, preset)):
         for name, command in checks:
             announce(name)
             if subprocess.run(command, cwd=ROOT, check=False).returncode:

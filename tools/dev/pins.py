@@ -3,12 +3,16 @@
 # From PyPI.
 RATTLER = ("py-rattler==0.30.0",)
 HUB = ("huggingface_hub==2.9.0",)
-PYTHON_LINTERS = ("ruff==0.17.8", "mypy==2.5.0", *RATTLER, *HUB)  # mypy reads the types of the last two.
+# mypy reads the types of all but the first two.
+PYTHON_LINTERS = ("ruff==0.17.8", "mypy==2.5.0", "scikit-build-core==1.1.1", *RATTLER, *HUB)
+# These join ORACLE. PyTorch's OpInfo samples import expecttest.
+PYTHON_TESTS = ("nanobind==3.1.0", "pytest==9.2.0", "hypothesis==6.179.0", "expecttest==0.3.0")
 
 # From conda-forge.
 BUILD_TOOLS = ("cmake==4.4.4", "ninja==1.13.2", "patchelf==0.19.2")
 CLANG_FORMAT = ("clang-format==14.0.6",)  # Debian 12's version: each release formats a little differently.
 CLANG_TIDY = ("clang-tools==21.1.8", "clang-21==21.1.8")  # The second has the compiler's own headers.
+ORACLE = ("python==3.13.16", "pytorch-cpu==2.14.1", "numpy==2.5.4", "pip")  # PyPI's PyTorch brings all of CUDA.
 
 # C++ libraries that we link also pin their build number: a rebuild by a newer compiler can need a newer libstdc++
 # than Debian 12 has.
@@ -20,6 +24,7 @@ LIBRARIES = (
     "libgfortran5==16.2.0",
     "libgcc==16.2.0",  # For libquadmath, which libgfortran needs.
     "nlohmann_json==3.12.0",
+    "dlpack==1.3",
     # For tests and benchmarks.
     "gtest[version='==1.17.0', build_number=1]",
     "benchmark[version='==1.9.5', build_number=0]",

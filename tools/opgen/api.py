@@ -115,7 +115,11 @@ def mkldnn_detour(form: Form) -> Iterator[str]:
             yield f"if (auto result = {attempt}) return *std::move(result);"
     convert = "ops::strided_read_only" if form.row.is_view else "ops::strided"
     words = [
-        f"{each.name}_strided" if each.source.is_written else f"{convert}({each.name})" if each.holds_tensors else each.name
+        f"{each.name}_strided"
+        if each.source.is_written
+        else f"{convert}({each.name})"
+        if each.holds_tensors
+        else each.name
         for each in parameters_of(form)
     ]
     call = f"wick::{cpp_function(form)}({', '.join(words)})"
@@ -134,7 +138,9 @@ def screening(form: Form) -> Iterator[str]:
     tensors = [parameter.name for parameter in parameters_of(form) if parameter.holds_tensors]
     if not tensors:
         return
-    rules = [f"ops::{rule}" for option, rule in (("any_device", "kAnyDevice"), ("cpu_only", "kCpuOnly")) if option in row]
+    rules = [
+        f"ops::{rule}" for option, rule in (("any_device", "kAnyDevice"), ("cpu_only", "kCpuOnly")) if option in row
+    ]
     rules += ["ops::kHostScalars"] if row.is_pointwise else []
     named = ", ".join(f'{{"{name}", {name}}}' for name in tensors)
     screen = f"ops::screen({{{named}}}, {' | '.join(rules) or 0})"

@@ -9,7 +9,7 @@ from .schema import TableError, Value
 from .signature import Parameter, default_of, parameters_of, result_type
 from .table import Form
 
-# A schema's type, without a last "?" or a length: its ValueKind, and the C++ type of its default or of that one's items.
+# A schema's type, without a last "?" or a length: its ValueKind, and the C++ type of its default or of its items.
 KINDS = {
     "Tensor": ("tensor", ""),
     "Scalar": ("scalar", "Scalar"),

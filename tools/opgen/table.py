@@ -62,7 +62,9 @@ class Form:
 def in_place_schema(row: Row) -> Schema:
     first, *rest = row.schema.arguments
     overload = row.value("inplace", row.schema.overload)
-    return Schema(f"{row.schema.name}_", overload, (replace(first, alias="(a!)"), *rest), (Value("Tensor", "", "(a!)"),))
+    return Schema(
+        f"{row.schema.name}_", overload, (replace(first, alias="(a!)"), *rest), (Value("Tensor", "", "(a!)"),)
+    )
 
 
 def out_schema(row: Row) -> Schema:
