@@ -82,7 +82,7 @@ def _bytes_of(contiguous: Tensor) -> Tensor:
 def pickled(tensor: Tensor) -> tuple[Any, ...]:
     """What `unpickled` takes: the tensor's own elements, in the order that they have in memory."""
     dense = tensor.to_dense() if tensor.is_mkldnn else tensor
-    order = sorted(range(dense.dim()), key=lambda dim: -dense.stride(dim))
+    order = sorted(range(dense.dim()), key=dense.stride().__getitem__, reverse=True)
     packed = dense.permute(order).to(device="cpu", copy=True, memory_format=_C.contiguous_format)
     data = bytes(memoryview(_bytes_of(packed)))
     return type(tensor), data, tensor.dtype, tuple(packed.shape), order, tensor.device, tensor.is_mkldnn
