@@ -35,7 +35,13 @@ Tensor counting(int64_t count, ScalarType dtype, Device device, int64_t start = 
   return result;
 }
 
-Tensor exact_linspace(const Scalar& start, const Scalar& end, int64_t steps, Device device) {
+bool wants_integers(const TensorOptions& options) {
+  return options.has_dtype() && isIntegralType(options.dtype(), false);
+}
+
+Tensor exact_linspace(const Scalar& start, const Scalar& end, int64_t steps, const TensorOptions& options) {
+  const Device device = options.device();
+  if (wants_integers(options)) return exact_linspace(start.toLong(), end.toLong(), steps, device);
   WICK_CHECK(steps >= 0, "the number of steps cannot be negative, got ", steps);
   if (start.isComplex() || end.isComplex()) {
     const auto first = start.toComplexDouble(), last = end.toComplexDouble();
@@ -133,8 +139,11 @@ Tensor arange(const Scalar& start, const Scalar& end, const Scalar& step, Tensor
     return rounded_to(counting(static_cast<int64_t>(count), kLong, options.device(), start.toLong(), step.toLong()),
                       options);
   }
-  const Tensor points = counting(Scalar(std::ceil((last - first) / gap)).toLong(), kDouble, options.device());
-  return rounded_to(points.mul_(gap).add_(first), options);
+  const int64_t count = Scalar(std::ceil((last - first) / gap)).toLong();
+  // As in PyTorch, a sequence of integers has a whole start and step, unless that would make it stand still.
+  if (wants_integers(options) && std::abs(gap) >= 1)
+    return rounded_to(counting(count, kLong, options.device(), start.toLong(), step.toLong()), options);
+  return rounded_to(counting(count, kDouble, options.device()).mul_(gap).add_(first), options);
 }
 
 Tensor arange(const Scalar& start, const Scalar& end, TensorOptions options) {
@@ -143,11 +152,11 @@ Tensor arange(const Scalar& start, const Scalar& end, TensorOptions options) {
 Tensor arange(const Scalar& end, TensorOptions options) { return ops::arange(0, end, 1, options); }
 
 Tensor linspace(const Scalar& start, const Scalar& end, int64_t steps, TensorOptions options) {
-  return rounded_to(exact_linspace(start, end, steps, options.device()), options);
+  return rounded_to(exact_linspace(start, end, steps, options), options);
 }
 
 Tensor logspace(const Scalar& start, const Scalar& end, int64_t steps, double base, TensorOptions options) {
-  return rounded_to(wick::pow(base, exact_linspace(start, end, steps, options.device())), options);
+  return rounded_to(wick::pow(base, exact_linspace(start, end, steps, options)), options);
 }
 
 Tensor eye(int64_t n, int64_t m, TensorOptions options) {

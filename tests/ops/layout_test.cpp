@@ -159,6 +159,8 @@ TEST(Factories, SequencesAreRoundedOnceAndHitTheirEnds) {
     const std::vector<double> points = test::values(linspace(0.1, 2.9, steps, kDouble));
     EXPECT_EQ(std::pair(points.front(), points.back()), std::pair(0.1, 2.9));
   }
+  EXPECT_SAME(arange(-1.5, 2.1, 1, kLong), arange(-1, 3));
+  EXPECT_SAME(linspace(-2.5, 4.3, 4, kLong), tensor({-2, 0, 2, 4}));
   EXPECT_REFUSED(arange(0, 5, 0), "arange");
   EXPECT_REFUSED(arange(0, 1e300), "arange");
   EXPECT_REFUSED(full({2}, 300, kByte), "full", "300", "Byte");
