@@ -44,7 +44,7 @@ const MatrixOp kMatrixOps[] = {
     {"reduce/argmax", [](const Tensor& a, const Tensor&) { return a.argmax(1); }},
     {"reduce/softmax", [](const Tensor& a, const Tensor&) { return a.softmax(1); }},
     {"index/masked_select", [](const Tensor& a, const Tensor& b) { return a.masked_select(a > b); }},
-    {"sort/rows", [](const Tensor& a, const Tensor&) { return a.argsort(1); }},
+    {"sort/rows", [](const Tensor& a, const Tensor&) { return a.argsort(); }},
     {"random/randn", [](const Tensor& a, const Tensor&) { return randn_like(a); }},
 };
 
