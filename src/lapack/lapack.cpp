@@ -11,6 +11,7 @@
 
 #include "core/host_memory.h"
 #include "lapack/routine.h"
+#include "lapack/small.h"
 
 namespace wick::lapack {
 namespace {
@@ -33,6 +34,13 @@ void for_each(const Stack& written, const F& f) {
   parallel_for(0, written.count, grain, [&](int64_t first, int64_t last) {
     for (int64_t i = first; i < last; ++i) f(i);
   });
+}
+
+// Calls solve(matrix, columns) if system i is small, and tells whether it did.
+template <class Solve>
+bool try_small_system(const Stack& a, const Stack& b, int64_t i, const Solve& solve) {
+  return b.columns <= small::kLargest &&
+         small::try_with(a, i, [&]<class Matrix>(Matrix matrix) { solve(matrix, b.at<typename Matrix::Element>(i)); });
 }
 
 // Calls f(work, length) once to ask how much workspace it wants, and again with that much.
@@ -75,14 +83,22 @@ void real_eigen(const Routine& geev, T* a, int n, std::complex<T>* values, std::
 }  // namespace
 
 void factor_lu(const Stack& a, const Stack& pivots, const Stack& status) {
-  static const Routine getrf("getrf");
-  for_each(a, [&](int64_t i) { getrf(a.dtype, a.rows, a.columns, a.at(i), a.rows, pivots.at(i), status.at(i)); });
+  for_each(a, [&](int64_t i) {
+    if (small::try_with(a, i, [&](auto matrix) { *status.at<int>(i) = small::factor_lu(matrix, pivots.at<int>(i)); }))
+      return;
+    static const Routine getrf("getrf");
+    getrf(a.dtype, a.rows, a.columns, a.at(i), a.rows, pivots.at(i), status.at(i));
+  });
 }
 
 void factor_cholesky(const Stack& a, Triangle triangle, const Stack& status) {
-  static const Routine potrf("potrf");
   for_each(a, [&](int64_t i) {
     int* const info = status.at<int>(i);
+    const auto directly = [&](auto matrix) {
+      *info = small::factor_cholesky(matrix.transposed(triangle == Triangle::upper));
+    };
+    if (small::try_with(a, i, directly)) return;
+    static const Routine potrf("potrf");
     potrf(a.dtype, letter(triangle), a.rows, a.at(i), a.rows, info);
     // OpenBLAS takes NaN for a positive number.
     const int64_t step = (int64_t{a.rows} + 1) * static_cast<int64_t>(elementSize(a.dtype));
@@ -112,19 +128,21 @@ void factor_qr(const Stack& a, const Stack& tau) {
 }
 
 void solve_lu(const Stack& lu, const Stack& pivots, Form form, const Stack& b) {
-  static const Routine getrs("getrs");
   for_each(b, [&](int64_t i) {
+    const auto directly = [&](auto matrix, auto* x) {
+      small::solve_lu(matrix, pivots.at<int>(i), form != Form::plain, x, b.columns);
+    };
+    if (try_small_system(lu, b, i, directly)) return;
+    static const Routine getrs("getrs");
     int info = 0;
     getrs(b.dtype, letter(form), b.rows, b.columns, lu.at(i), lu.rows, pivots.at(i), b.at(i), b.rows, &info);
   });
 }
 
 void solve_cholesky(const Stack& factor, Triangle triangle, const Stack& b) {
-  static const Routine potrs("potrs");
-  for_each(b, [&](int64_t i) {
-    int info = 0;
-    potrs(b.dtype, letter(triangle), b.rows, b.columns, factor.at(i), factor.rows, b.at(i), b.rows, &info);
-  });
+  const bool lower = triangle == Triangle::lower;
+  solve_triangular(factor, triangle, Side::left, lower ? Form::plain : Form::adjoint, false, b);
+  solve_triangular(factor, triangle, Side::left, lower ? Form::adjoint : Form::plain, false, b);
 }
 
 void solve_ldl(const Stack& factors, bool hermitian, const Stack& pivots, const Stack& b) {
@@ -137,10 +155,17 @@ void solve_ldl(const Stack& factors, bool hermitian, const Stack& pivots, const 
 }
 
 void solve_triangular(const Stack& a, Triangle triangle, Side side, Form form, bool unit_diagonal, const Stack& b) {
-  static const Routine trsm("trsm");
   std::complex<double> one;
   Scalar(1).store(&one, b.dtype);
   for_each(b, [&](int64_t i) {
+    const auto directly = [&](auto stored, auto* x) {
+      const auto matrix = stored.transposed(form != Form::plain);
+      (triangle == Triangle::lower) == (form == Form::plain)
+          ? small::substitute<Triangle::lower>(matrix, unit_diagonal, x, b.columns)
+          : small::substitute<Triangle::upper>(matrix, unit_diagonal, x, b.columns);
+    };
+    if (side == Side::left && try_small_system(a, b, i, directly)) return;
+    static const Routine trsm("trsm");
     trsm(b.dtype, letter(side), letter(triangle), letter(form), unit_diagonal ? 'U' : 'N', b.rows, b.columns, &one,
          a.at(i), a.rows, b.at(i), b.rows);
   });

@@ -12,7 +12,7 @@ namespace {
 class Factorization : public testing::Test {
  protected:
   void SetUp() override {
-    if (refuses([] { linalg_det(eye(2)); }, {"this build of wick lacks"})) GTEST_SKIP() << "built without LAPACK";
+    if (refuses([] { linalg_qr(eye(2)); }, {"this build of wick lacks"})) GTEST_SKIP() << "built without LAPACK";
   }
 
   // Calls check(a) for batches of matrices of each dtype and of these sizes, with any strides.
@@ -29,7 +29,7 @@ class Factorization : public testing::Test {
     }
   }
   void for_squares(const std::function<void(const Tensor&)>& check) {
-    for_matrices({{0, 0}, {1, 1}, {2, 2}, {3, 3}, {5, 5}, {37, 37}}, check);
+    for_matrices({{0, 0}, {1, 1}, {2, 2}, {3, 3}, {4, 4}, {16, 16}, {37, 37}}, check);
   }
   void for_rectangles(const std::function<void(const Tensor&)>& check) {
     for_matrices({{0, 3}, {3, 0}, {1, 4}, {4, 4}, {7, 3}, {30, 41}}, check);
