@@ -36,6 +36,14 @@ void for_each(const Stack& written, const F& f) {
   });
 }
 
+// For the routines that take OpenBLAS's lock. On small complex matrices, threads would do little but wait for it.
+template <class F>
+void for_each_sharing_lock(const Stack& written, const F& f) {
+  if (!isComplexType(written.dtype) || std::max(written.rows, written.columns) > small::kLargest)
+    return for_each(written, f);
+  for (int64_t i = 0; i < written.count; ++i) f(i);
+}
+
 // Calls solve(matrix, columns) if system i is small, and tells whether it did.
 template <class Solve>
 bool try_small_system(const Stack& a, const Stack& b, int64_t i, const Solve& solve) {
@@ -83,7 +91,7 @@ void real_eigen(const Routine& geev, T* a, int n, std::complex<T>* values, std::
 }  // namespace
 
 void factor_lu(const Stack& a, const Stack& pivots, const Stack& status) {
-  for_each(a, [&](int64_t i) {
+  for_each_sharing_lock(a, [&](int64_t i) {
     if (small::try_with(a, i, [&](auto matrix) { *status.at<int>(i) = small::factor_lu(matrix, pivots.at<int>(i)); }))
       return;
     static const Routine getrf("getrf");
@@ -92,7 +100,7 @@ void factor_lu(const Stack& a, const Stack& pivots, const Stack& status) {
 }
 
 void factor_cholesky(const Stack& a, Triangle triangle, const Stack& status) {
-  for_each(a, [&](int64_t i) {
+  for_each_sharing_lock(a, [&](int64_t i) {
     int* const info = status.at<int>(i);
     const auto directly = [&](auto matrix) {
       *info = small::factor_cholesky(matrix.transposed(triangle == Triangle::upper));
@@ -128,7 +136,7 @@ void factor_qr(const Stack& a, const Stack& tau) {
 }
 
 void solve_lu(const Stack& lu, const Stack& pivots, Form form, const Stack& b) {
-  for_each(b, [&](int64_t i) {
+  for_each_sharing_lock(b, [&](int64_t i) {
     const auto directly = [&](auto matrix, auto* x) {
       small::solve_lu(matrix, pivots.at<int>(i), form != Form::plain, x, b.columns);
     };
@@ -157,7 +165,7 @@ void solve_ldl(const Stack& factors, bool hermitian, const Stack& pivots, const 
 void solve_triangular(const Stack& a, Triangle triangle, Side side, Form form, bool unit_diagonal, const Stack& b) {
   std::complex<double> one;
   Scalar(1).store(&one, b.dtype);
-  for_each(b, [&](int64_t i) {
+  for_each_sharing_lock(b, [&](int64_t i) {
     const auto directly = [&](auto stored, auto* x) {
       const auto matrix = stored.transposed(form != Form::plain);
       (triangle == Triangle::lower) == (form == Form::plain)

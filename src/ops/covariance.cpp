@@ -1,5 +1,6 @@
 // Covariance and correlation matrices. Rows are variables and columns are observations.
 #include "ops/linalg.h"
+#include "ops/widening.h"
 
 namespace wick::ops {
 
@@ -10,7 +11,7 @@ namespace {
 ScalarType result_dtype(const Tensor& self) {
   WICK_CHECK(self.dim() <= 2, "needs at most 2 dimensions, got sizes ", self.sizes());
   WICK_CHECK(self.scalar_type() != kBool, "cannot take the dtype Bool");
-  return isIntegralType(self.scalar_type(), false) ? get_default_dtype_as_scalartype() : self.scalar_type();
+  return inexact(self.scalar_type());
 }
 
 Tensor checked_weights(const char* name, const Tensor& weights, const Tensor& samples) {

@@ -2,7 +2,7 @@
 #include <cmath>
 
 #include "ops/fourier_lines.h"
-#include "ops/support.h"
+#include "ops/widening.h"
 
 namespace wick::ops {
 namespace {
@@ -55,8 +55,7 @@ struct Axes {
 Tensor transform(const Tensor& self, Kind kind, const Axes& axes, bool forward, int64_t scaling) {
   WICK_CHECK(scaling >= kUnscaled && scaling <= kByLength, "normalization must be 0, 1 or 2, got ", scaling);
   WICK_CHECK(kind != Kind::from_real || !self.is_complex(), "needs a real input, got ", self.scalar_type());
-  const ScalarType real = isIntegralType(self.scalar_type(), true) ? get_default_dtype_as_scalartype()
-                                                                   : toRealValueType(self.scalar_type());
+  const ScalarType real = toRealValueType(inexact(self.scalar_type()));
   WICK_CHECK(!isReducedFloatingType(real), "there is no complex form of ", real, "; convert the input to Float");
   const ScalarType complex = toComplexType(real);
   Tensor x = self.to(kind == Kind::from_real ? real : complex);

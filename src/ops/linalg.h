@@ -52,7 +52,7 @@ inline lapack::Side side_of(bool left) { return left ? lapack::Side::left : lapa
 
 inline Tensor adjoint_of(const Tensor& a) { return (a.is_complex() ? a.conj_physical() : a).mT(); }
 inline Tensor diagonals_of(const Tensor& a) { return a.diagonal(0, -2, -1); }
-// 16-bit floats as Float.
+// 16-bit floats as Float. Unlike `widened`, it leaves integers as they are.
 inline Tensor wide(const Tensor& x) { return x.to(toOpMathType(x.scalar_type())); }
 inline double epsilon_of(ScalarType dtype) { return toRealValueType(dtype) == kDouble ? 0x1p-52 : 0x1p-23; }
 

@@ -31,6 +31,18 @@ Tensor determinant_factors(const Tensor& a) {
   return wick::where(pivots == wick::arange(1, a.size(-1) + 1, pivots.options()), diagonal, -diagonal);
 }
 
+// In long double, whose range keeps a product that fits from overflowing on the way.
+template <class T>
+void multiply_rows(const Tensor& products, const Tensor& factors) {
+  using Wide = std::conditional_t<is_complex_v<T>, std::complex<long double>, long double>;
+  const T* factor = factors.data_ptr<T>();
+  for (int64_t i = 0, n = factors.size(-1); i < products.numel(); ++i) {
+    Wide product = 1;
+    for (int64_t j = 0; j < n; ++j) product *= static_cast<Wide>(*factor++);
+    products.data_ptr<T>()[i] = static_cast<T>(product);
+  }
+}
+
 // The first `columns` columns of the product of the reflectors.
 Tensor product_of_reflectors(const Tensor& reflectors, const Tensor& tau, int64_t columns) {
   Tensor q = identities(reflectors, reflectors.size(-2), columns);
@@ -82,9 +94,16 @@ Triple linalg_lu(const Tensor& A, bool pivot) {
   return ops::lu_unpack(lu, pivots, true, true);
 }
 
-// The product is taken in double, so that a single-precision one does not leave its range on the way.
 Tensor linalg_det(const Tensor& A) {
-  return determinant_factors(A).to(promoteTypes(A.scalar_type(), kDouble)).prod(-1).to(A.scalar_type());
+  const Tensor factors = determinant_factors(A).contiguous();
+  Tensor result = A.new_empty(batch_of(A));
+  if (A.is_complex()) {
+    A.dtype() == kComplexFloat ? multiply_rows<std::complex<float>>(result, factors)
+                               : multiply_rows<std::complex<double>>(result, factors);
+  } else {
+    A.dtype() == kFloat ? multiply_rows<float>(result, factors) : multiply_rows<double>(result, factors);
+  }
+  return result;
 }
 
 Pair linalg_slogdet(const Tensor& A) {

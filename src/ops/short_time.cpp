@@ -51,21 +51,6 @@ void check_signal(const Tensor& signal) {
              signal.sizes());
 }
 
-// The signal with `count` more samples at each end.
-Tensor extended(const Tensor& x, int64_t count, std::string_view mode) {
-  if (mode == "constant") return wick::constant_pad_nd(x, {count, count});
-  const int64_t n = x.size(-1);
-  WICK_CHECK(mode == "reflect" || mode == "replicate" || mode == "circular", "there is no pad_mode '", mode, "'");
-  WICK_CHECK(n >= (mode == "reflect"    ? count + 1
-                   : mode == "circular" ? count
-                                        : 1),
-             "a signal of ", n, " samples is too short to be padded by ", count, " in the mode '", mode, "'");
-  if (mode == "circular") return wick::cat({x.narrow(-1, n - count, count), x, x.narrow(-1, 0, count)}, -1);
-  if (mode == "reflect")
-    return wick::cat({x.narrow(-1, 1, count).flip(-1), x, x.narrow(-1, n - 1 - count, count).flip(-1)}, -1);
-  return wick::cat({x.narrow(-1, 0, 1).tile(count), x, x.narrow(-1, n - 1, 1).tile(count)}, -1);
-}
-
 // Evaluates shape(t) in double, for t from 0 to 1. A periodic window stops one step short of 1.
 template <class Shape>
 Tensor make_window(int64_t length, bool periodic, const TensorOptions& options, Shape shape) {
@@ -103,9 +88,9 @@ Tensor stft(const Tensor& self, int64_t n_fft, std::optional<int64_t> hop_length
             std::optional<bool> onesided, std::optional<bool> return_complex, std::optional<bool> align_to_window) {
   check_signal(self);
   WICK_CHECK(!center || !align_to_window.has_value(), "align_to_window cannot be given with center");
-  const Framing framing(n_fft, hop_length, win_length);
-  return ops::stft(center ? extended(self, framing.length / 2, pad_mode) : self, n_fft, hop_length, win_length, window,
-                   normalized, onesided, return_complex, align_to_window);
+  const int64_t margin = Framing(n_fft, hop_length, win_length).length / 2;
+  return ops::stft(center ? wick::pad(self.unsqueeze(0), {margin, margin}, pad_mode).squeeze(0) : self, n_fft,
+                   hop_length, win_length, window, normalized, onesided, return_complex, align_to_window);
 }
 
 Tensor istft(const Tensor& self, int64_t n_fft, std::optional<int64_t> hop_length, std::optional<int64_t> win_length,

@@ -185,6 +185,23 @@ class Family : public testing::Test {
   void (*fill_)(Samples&);
 };
 
+// Devices are screened before anything else is checked, so any arguments of the right types will do.
+bool refuses_cuda(const Op& op) {
+  std::vector<Keyword> keywords;
+  for (const OpArgument& argument : op.arguments) {
+    const std::string_view type = argument.type;
+    if (type == "Tensor") keywords.push_back({argument.name, empty({0}, kCUDA)});
+    if (type == "int" || type == "int[]" || type == "float") keywords.push_back({argument.name, 1});
+    if (type == "bool") keywords.push_back({argument.name, false});
+    if (type == "str") keywords.push_back({argument.name, std::string()});
+  }
+  return refuses([&] { op.call(Values(), keywords); }, {"has no form for"});
+}
+
+TEST(Table, OpsWithNoCudaFormSaySo) {
+  for (const Op& op : all_ops()) EXPECT_TRUE(!op.is_cpu_only || refuses_cuda(op)) << op.name;
+}
+
 TEST(Table, EveryOpHasASample) {
   std::set<std::string> sampled;
   for (const auto fill : families()) {
@@ -199,7 +216,8 @@ TEST(Table, EveryOpHasASample) {
   std::string missing;
   for (const Op& op : all_ops()) {
     // The mkldnn layout is the CPU's alone.
-    if (!covered.contains(&op) && std::strstr(op.name, "mkldnn") == nullptr) missing += str(' ', op.name);
+    if (!covered.contains(&op) && std::strstr(op.name, "mkldnn") == nullptr && !op.is_cpu_only)
+      missing += str(' ', op.name);
   }
   EXPECT_EQ(missing, "");
 }

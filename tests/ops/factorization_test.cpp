@@ -103,6 +103,7 @@ TEST_F(Factorization, EigenvaluesAndDeterminants) {
     EXPECT_TRUE(near(sign * logarithm.exp() / linalg_det(a), ones({})));
   });
   EXPECT_CLOSE(det(diag(tensor({1e30, 1e30, 1e-30, -1e-30}))), tensor(-1.0), 1e-6, 0);
+  EXPECT_CLOSE(det(diag(tensor({1e300, 1e300, 1e-300, 1e-300}, kDouble))), tensor(1, kDouble), 1e-15, 0);
   EXPECT_SAME(logdet(tensor({{{0.0, 1.0}, {1.0, 0.0}}, {{1.0, 1.0}, {1.0, 1.0}}})), tensor({NAN, -INFINITY}));
 }
 

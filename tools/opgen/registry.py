@@ -93,7 +93,7 @@ def entry(form: Form, definitions: Definitions) -> str:
         json.dumps(str(schema)),
         described(schema.arguments, definitions),
         described(schema.results, definitions),
-        json.dumps([form.row.is_pointwise, form.row.is_view, is_method(form)]).strip("[]"),
+        json.dumps([form.row.is_pointwise, form.row.is_view, is_method(form), "cpu_only" in form.row]).strip("[]"),
         definitions.name_of("void", f"{head} {{ {body}; }}"),
         "&" + definitions.name_of(f"constexpr {pointer}", f" = wick::{cpp_function(form)};"),
     ]

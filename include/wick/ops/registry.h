@@ -114,7 +114,7 @@ struct WICK_API Op {
   const char* name;  // With its overload: "add.Tensor".
   const char* schema;
   ArrayRef<OpArgument> arguments, results;
-  bool is_pointwise, is_view, is_method;
+  bool is_pointwise, is_view, is_method, is_cpu_only;
   // Ops with the same C++ signature share one adapter.
   void (*adapter)(const void* function, const void* const* arguments, ResultSlot* results);
   const void* function;
