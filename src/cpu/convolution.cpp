@@ -82,8 +82,14 @@ void convolve_channels_last(const Convolution& c) {
   c.window.is_identity() ? gemm(product) : gemm(product, {.a = OperandSource::from(write)});
 }
 
+// Gathering patches pays only if each then serves several output channels.
+bool is_narrow(const Convolution& c) {
+  if (c.group_inputs == 1) return c.groups > 1 || c.group_outputs == 1;
+  return c.group_outputs <= 4 && c.window.taps() > 1 && c.window.width().output >= 4;
+}
+
 void convolve_forward(const Convolution& c) {
-  if (c.group_inputs == 1 && (c.groups > 1 || c.group_outputs == 1)) return convolve_depthwise(c);
+  if (is_narrow(c)) return convolve_directly(c);
   if (suits_winograd(c) && convolve_winograd(c)) return;
   // Images of one pixel are in both formats, and as channels-last the whole batch is one product.
   const bool one_pixel = c.window.is_identity() && c.window.input_pixels() == 1;

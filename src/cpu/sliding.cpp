@@ -34,6 +34,8 @@ struct Grid {
   Coordinates corner;
   int64_t rows, columns;
   ArrayRef<Tap> taps;
+  // The taps come in ladders of so many, each tap a row below the last, so that neighbouring rows share their loads.
+  int64_t ladder = 1;
 };
 
 // A fold gives a state for each vector of outputs, steps it through the taps, and makes the result of it.
@@ -167,7 +169,7 @@ struct Rows {
 };
 
 // The last vector of a row overlaps the one before it. A row shorter than a vector must have room for one.
-template <int kRows, class T, class Fold>
+template <int kRows, int kLadder, class T, class Fold>
 WICK_FN void sweep_rows(const Fold& fold, const Grid& grid, int64_t row, const Rows<T> to, const Rows<T> from) {
   constexpr int64_t kLanes = Pack<opmath_type<T>>::kLanes;
   const ArrayRef<Tap> taps = grid.taps;
@@ -175,29 +177,54 @@ WICK_FN void sweep_rows(const Fold& fold, const Grid& grid, int64_t row, const R
   for (int64_t next = 0; next < columns; next += kLanes) {
     const int64_t column = std::min(next, last);
     decltype(fold.start(0)) states[kRows];
-    HWY_UNROLL(4)
+    HWY_UNROLL(8)
     for (auto& state : states) state = fold.start(column);
     const T* corner = from.data + row * from.step + column;
-    for (const Tap& tap : taps) {
-      HWY_UNROLL(4)
-      for (int i = 0; i < kRows; ++i) {
-        states[i] = fold.step(states[i], load_widened(corner + tap.offset + i * from.step), tap.number, column);
+    for (const Tap* tap = taps.begin(); tap < taps.end(); tap += kLadder) {
+      const T* line = corner + tap->offset;
+      HWY_UNROLL(16)
+      for (int i = 0; i < kRows + kLadder - 1; ++i, line += from.step) {
+        const auto values = load_widened(line);
+        HWY_UNROLL(8)
+        for (int rung = 0; rung < kLadder; ++rung) {
+          if (rung <= i && i - rung < kRows)
+            states[i - rung] = fold.step(states[i - rung], values, tap[rung].number, column);
+        }
       }
     }
-    HWY_UNROLL(4)
+    HWY_UNROLL(8)
     for (int i = 0; i < kRows; ++i) {
       store_narrowed(fold.finish(states[i], row + i, column), to.data + (row + i) * to.step + column);
     }
   }
 }
 
-template <class T, class Fold>
-HWY_NOINLINE void sweep(Fold& fold, const Grid& grid, const Rows<T> to, const Rows<T> from) {
-  fold.enter(grid);
-  int64_t row = 0;
-  for (; row + 4 <= grid.rows; row += 4) sweep_rows<4>(fold, grid, row, to, from);
-  for (; row < grid.rows; ++row) sweep_rows<1>(fold, grid, row, to, from);
+// The last rows overlap those before them.
+template <int kRows, int kLadder, class T, class Fold>
+HWY_NOINLINE void sweep_bands(const Fold& fold, const Grid& grid, const Rows<T> to, const Rows<T> from) {
+  for (int64_t row = 0; row < grid.rows; row += kRows)
+    sweep_rows<kRows, kLadder>(fold, grid, std::min(row, grid.rows - kRows), to, from);
 }
+
+template <class Fold>
+constexpr bool kUsesLadders = false;
+template <class T, bool kAcrossChannels>
+constexpr bool kUsesLadders<WeightedSum<T, kAcrossChannels>> = std::is_same_v<T, float>;
+
+// Every output meets its taps in the same order, however many rows go together.
+template <class T, class Fold>
+void sweep(Fold& fold, const Grid& grid, const Rows<T> to, const Rows<T> from) {
+  fold.enter(grid);
+  if constexpr (kUsesLadders<Fold>) {
+    constexpr int kRows = 7;  // With the weights of the longest ladder, they fill 16 registers.
+    if (grid.rows >= kRows && grid.ladder == 3) return sweep_bands<kRows, 3>(fold, grid, to, from);
+    if (grid.rows >= kRows && grid.ladder == 5) return sweep_bands<kRows, 5>(fold, grid, to, from);
+    if (grid.rows >= kRows && grid.ladder == 7) return sweep_bands<kRows, 7>(fold, grid, to, from);
+  }
+  grid.rows >= 4 ? sweep_bands<4, 1>(fold, grid, to, from) : sweep_bands<1, 1>(fold, grid, to, from);
+}
+
+int64_t ladder_along(const Axis& axis) { return axis.stride == 1 && axis.dilation == 1 ? axis.kernel : 1; }
 
 // Cuts each slice of each output plane into equal boxes of at most the given sizes.
 class Boxes {
@@ -229,61 +256,97 @@ class Boxes {
 template <class T>
 using Sweep = void (*)(void* fold, const Grid& grid, Rows<T> to, Rows<T> from);
 
-// Each input channel gives `multiplier` output channels. `images` counts those of the input.
+// The channels of a group, each output of which folds the taps of all its inputs. For pooling, both are 1.
+struct Group {
+  int64_t inputs = 1, outputs = 1;
+  bool takes_any_order = false;
+};
+
+// `images` counts the channels of the input.
 template <class T>
 class PlaneWalk {
  public:
-  PlaneWalk(const Images& images, int64_t multiplier)
-      : images_(images), multiplier_(multiplier), boxes_(boxes_for(images.window)) {}
+  PlaneWalk(const Images& images, const Group& group)
+      : images_(images),
+        group_(group),
+        interleaved_groups_(images.inner == 1 ? 1 : images.inner / group.inputs),
+        boxes_(boxes_for(images.window, group.inputs)) {}
 
-  int64_t tasks() const { return images_.planes * images_.inner * boxes_.per_plane(); }
+  int64_t tasks() const { return images_.planes * images_.inner / group_.inputs * boxes_.per_plane(); }
   int64_t taps_per_task() const {
-    return boxes_.sizes()[1] * std::max<int64_t>(boxes_.sizes()[2], 16) * images_.window.taps() * multiplier_;
+    return boxes_.sizes()[1] * std::max<int64_t>(boxes_.sizes()[2], 16) * images_.window.taps() * group_.inputs *
+           group_.outputs;
   }
 
   void run(int64_t first, int64_t last, T padding, Sweep<T> sweep, void* fold) const {
-    const Window& window = images_.window;
-    Staging staging(window, boxes_.sizes());
-    SmallVector<Tap, 64> taps;
-    for (const int64_t offset : staging.tap_offsets()) taps.push_back({offset, static_cast<int64_t>(taps.size())});
-    const int64_t width = std::max(boxes_.sizes()[2], Pack<T>::kLanes), room = staging.size() + kStagingMargin;
+    Staging staging(images_.window, boxes_.sizes());
+    const int64_t width = std::max(boxes_.sizes()[2], Pack<T>::kLanes),
+                  room = group_.inputs * staging.size() + kStagingMargin;
     const Scratch<T> staged(room + boxes_.sizes()[1] * width);
     std::fill_n(staged.data(), room, padding);
 
-    const int64_t per_plane = boxes_.per_plane(), inner = images_.inner, itemsize = images_.itemsize();
-    Grid grid{.across_channels = false, .taps = taps};
+    Grid grid{.across_channels = false, .ladder = group_.takes_any_order ? ladder_along(images_.window.height()) : 1};
+    const SmallVector<Tap, 64> taps = list_taps(staging, grid.ladder);
+    grid.taps = taps;
+    const int64_t per_plane = boxes_.per_plane(), inner = images_.inner, pixels = images_.window.input_pixels();
+    // Interleaved groups come one after another, since they share cache lines.
+    int64_t group = first % interleaved_groups_, box = first / interleaved_groups_ % per_plane,
+            plane = first / interleaved_groups_ / per_plane;
     for (int64_t task = first; task < last; ++task) {
-      // The channels of a box come one after another, since they share cache lines.
-      const int64_t channel = task % inner, plane = task / inner / per_plane;
-      boxes_.locate(task / inner % per_plane, grid);
-      if (per_plane > 1) {
-        staging.move_to(grid.corner);
-        if (staging.has_padding()) std::fill_n(staged.data(), room, padding);
+      if (task == first || (per_plane > 1 && group == 0)) {
+        boxes_.locate(box, grid);
+        if (per_plane > 1) staging.move_to(grid.corner);
+        if (task > first && staging.has_padding()) std::fill_n(staged.data(), room, padding);
       }
-      staging.stage(staged.data(), images_.input + (plane * window.input_pixels() * inner + channel) * itemsize,
-                    images_.dtype, inner);
-      for (int64_t copy = 0; copy < multiplier_; ++copy) {
-        grid.plane = inner == 1 ? plane * multiplier_ + copy : plane;
-        grid.channel = inner == 1 ? 0 : channel * multiplier_ + copy;
+      for (int64_t i = 0; i < group_.inputs; ++i) {
+        const int64_t offset =
+            inner == 1 ? (plane * group_.inputs + i) * pixels : plane * pixels * inner + group * group_.inputs + i;
+        staging.stage(staged.data() + i * staging.size(), images_.input + offset * images_.itemsize(), images_.dtype,
+                      inner);
+      }
+      for (int64_t i = 0; i < group_.outputs; ++i) {
+        grid.plane = inner == 1 ? plane * group_.outputs + i : plane;
+        grid.channel = inner == 1 ? 0 : group * group_.outputs + i;
         deliver(grid, sweep, fold, {staged.data(), staging.step(1)}, {staged.data() + room, width});
       }
+      if (++group < interleaved_groups_) continue;
+      group = 0;
+      if (++box == per_plane) box = 0, ++plane;
     }
   }
 
  private:
-  // Small enough to stay in the first-level cache, unless the rows that two boxes share would then outweigh the others.
-  static Boxes boxes_for(const Window& window) {
-    constexpr int64_t kElements = 4096;
-    const int64_t columns = std::min(window.width().output, kElements / 4);
+  // Small enough to stay in the nearer caches, unless the rows that two boxes share would then outweigh the others.
+  static Boxes boxes_for(const Window& window, int64_t inputs) {
+    constexpr int64_t kElements = 16384;
+    const int64_t columns = std::min(window.width().output, std::max<int64_t>(kElements / 8 / inputs, 64));
     const auto spread = [](const Axis& axis) { return std::min(axis.stride, axis.kernel); };
-    const int64_t rows = kElements / (columns * spread(window.width()) * spread(window.height()));
-    return {window, std::max(rows, 4 * (window.height().kernel / spread(window.height()))), columns};
+    const int64_t rows = kElements / (inputs * columns * spread(window.width()) * spread(window.height()));
+    return {window, std::max(rows, 7 * std::min<int64_t>(window.height().kernel / spread(window.height()), 4)),
+            columns};
+  }
+
+  // A tap's number is its place in a filter, which is in the images' format.
+  SmallVector<Tap, 64> list_taps(const Staging& staging, int64_t ladder) const {
+    const int64_t count = images_.window.taps(), width = images_.window.width().kernel;
+    SmallVector<Tap, 64> taps;
+    for (int64_t i = 0; i < group_.inputs; ++i) {
+      for (int64_t top = 0; top < count; top += ladder * width) {
+        for (int64_t x = 0; x < width; ++x) {
+          for (int64_t rung = 0, tap = top + x; rung < ladder; ++rung, tap += width) {
+            taps.push_back({i * staging.size() + staging.tap_offsets()[static_cast<size_t>(tap)],
+                            images_.inner == 1 ? i * count + tap : tap * group_.inputs + i});
+          }
+        }
+      }
+    }
+    return taps;
   }
 
   void deliver(const Grid& grid, Sweep<T> sweep, void* fold, Rows<T> from, Rows<T> spare) const {
     if (grid.rows <= 0 || grid.columns <= 0) return;
     const Window& window = images_.window;
-    const int64_t inner = images_.inner == 1 ? 1 : images_.inner * multiplier_, itemsize = images_.itemsize();
+    const int64_t inner = images_.inner == 1 ? 1 : interleaved_groups_ * group_.outputs, itemsize = images_.itemsize();
     const int64_t pixel =
         grid.plane * window.output_pixels() + window.output_pixel(grid.corner[0], grid.corner[1], grid.corner[2]);
     std::byte* to = images_.output + (pixel * inner + grid.channel) * itemsize;
@@ -296,7 +359,8 @@ class PlaneWalk {
   }
 
   const Images& images_;
-  int64_t multiplier_;
+  Group group_;
+  int64_t interleaved_groups_;
   Boxes boxes_;
 };
 
@@ -342,6 +406,7 @@ class PixelWalk {
         grid.rows = x >= whole.begin && x < whole.end ? std::min(whole.end, end) - x : 1;
         list_taps(images_, grid.corner, taps);
         grid.taps = taps;
+        grid.ladder = grid.rows > 1 ? ladder_along(width) : 1;
         const int64_t pixel =
             grid.plane * window.output_pixels() + window.output_pixel(grid.corner[0], grid.corner[1], x);
         sweep(fold, grid, {reinterpret_cast<T*>(images_.output) + pixel * inner, inner}, {plane, width.stride * inner});
@@ -382,7 +447,7 @@ void slide_across_channels(const Images& images, const Fold& fold) {
 
 template <class T, class Fold>
 void slide(const Images& images, const Fold& fold) {
-  has_vector_of_channels<T>(images) ? slide_across_channels<T>(images, fold) : share(PlaneWalk<T>(images, 1), fold);
+  has_vector_of_channels<T>(images) ? slide_across_channels<T>(images, fold) : share(PlaneWalk<T>(images, {}), fold);
 }
 
 template <class T>
@@ -405,10 +470,11 @@ void average_pool_as(const Images& images, const Averaging& averaging) {
 }
 
 template <class T>
-void convolve_depthwise_as(const Convolution& c) {
-  const int64_t inner = c.channels_last ? c.groups : 1, channels = c.output_channels(), taps = c.window.taps();
-  const Images images{c.window, c.dtype, c.batch * c.groups / inner, inner, c.output, c.input};
-  const bool across = c.group_outputs == 1 && has_vector_of_channels<T>(images);
+void convolve_directly_as(const Convolution& c) {
+  const int64_t inner = c.channels_last ? c.input_channels() : 1, channels = c.output_channels(),
+                taps = c.group_inputs * c.window.taps();
+  const Images images{c.window, c.dtype, c.batch * c.input_channels() / inner, inner, c.output, c.input};
+  const bool across = c.group_inputs == 1 && c.group_outputs == 1 && has_vector_of_channels<T>(images);
 
   const Scratch<T> weights(channels * (taps + 1));
   T* biases = weights.data() + channels * taps;
@@ -420,7 +486,7 @@ void convolve_depthwise_as(const Convolution& c) {
     slide_across_channels<T>(images, WeightedSum<T, true>{weights.data(), biases, channels, taps, inner});
   } else {
     cast_loop(dtype_of<T>, c.dtype)(weights.data(), c.weight, channels * taps);
-    share(PlaneWalk<T>(images, c.group_outputs),
+    share(PlaneWalk<T>(images, {c.group_inputs, c.group_outputs, true}),
           WeightedSum<T, false>{weights.data(), biases, channels, taps, inner == 1 ? 1 : channels});
   }
 }
@@ -435,8 +501,8 @@ void average_pool_any(const Images& images, const Averaging& averaging) {
   images.dtype == kDouble ? average_pool_as<double>(images, averaging) : average_pool_as<float>(images, averaging);
 }
 
-void convolve_depthwise_any(const Convolution& convolution) {
-  convolution.dtype == kDouble ? convolve_depthwise_as<double>(convolution) : convolve_depthwise_as<float>(convolution);
+void convolve_directly_any(const Convolution& convolution) {
+  convolution.dtype == kDouble ? convolve_directly_as<double>(convolution) : convolve_directly_as<float>(convolution);
 }
 
 }  // namespace
@@ -453,7 +519,7 @@ void average_pool(const Images& images, const Averaging& averaging) {
   WICK_BEST(average_pool_any)(images, averaging);
 }
 
-void convolve_depthwise(const Convolution& convolution) { WICK_BEST(convolve_depthwise_any)(convolution); }
+void convolve_directly(const Convolution& convolution) { WICK_BEST(convolve_directly_any)(convolution); }
 
 }  // namespace wick::cpu
 #endif

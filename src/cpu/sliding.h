@@ -1,4 +1,4 @@
-// Windows that slide over each channel by itself: pooling and depthwise convolution.
+// Windows that slide over one channel or a few: pooling, and depthwise and narrow convolution.
 #pragma once
 
 #include "iter/images.h"
@@ -10,7 +10,8 @@ namespace wick::cpu {
 void max_pool(const Images& images, int64_t* indices);
 void average_pool(const Images& images, const Averaging& averaging);
 
-// For one input channel in each group, and either several groups or one output channel.
-void convolve_depthwise(const Convolution& convolution);
+// For groups with too few channels to be worth a matrix product, as in depthwise convolution. Channels-last with one
+// input channel in all must have one output channel.
+void convolve_directly(const Convolution& convolution);
 
 }  // namespace wick::cpu

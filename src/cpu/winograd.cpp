@@ -29,7 +29,7 @@ constexpr int kFilter = 3, kTile = 4, kPatch = kTile + kFilter - 1, kPoints = kP
 constexpr int64_t kLine = 16;        // Floats in a cache line, and the channels that are moved together.
 constexpr int64_t kRunTiles = 16;    // The most tiles of a row that are moved together.
 constexpr int64_t kBlockTiles = 24;  // Their points stay in the second-level cache.
-constexpr int64_t kChunkDepth = 128;
+constexpr int64_t kChunkDepth = 64;
 
 // The points are 0, +-kA, +-kB and infinity. These round less than the usual 1 and 2, and are exact in binary.
 constexpr float kA = 0.625F, kB = 1.5F, kA2 = kA * kA, kB2 = kB * kB;
@@ -245,30 +245,32 @@ class Winograd {
 
   // Writes one row for each input channel of the chunk, from `row` on.
   void transform_filters(const PointMatrices& to, int64_t row, int64_t panel, Span chunk) const {
-    HWY_ALIGN float taps[kLine * kTaps * P::kLanes];
+    HWY_ALIGN float taps[kLine * kTaps * kLine];
     const int64_t size = c_.itemsize(), depth = c_.group_inputs, columns = columns_of(panel),
                   point_stride = to.point_stride;
-    const int64_t tap_step = (c_.channels_last ? kLine : 1) * P::kLanes,
-                  channel_step = (c_.channels_last ? 1 : kTaps) * P::kLanes;
-    for (int64_t column = 0; column < columns; column += P::kLanes) {
-      const int64_t filters = std::min(P::kLanes, columns - column);
-      if (filters < P::kLanes) std::fill(std::begin(taps), std::end(taps), 0.0F);
+    const int64_t tap_step = (c_.channels_last ? kLine : 1) * kLine,
+                  channel_step = (c_.channels_last ? 1 : kTaps) * kLine;
+    for (int64_t column = 0; column < columns; column += kLine) {
+      const int64_t filters = std::min(kLine, columns - column);
+      if (filters < kLine) std::fill(std::begin(taps), std::end(taps), 0.0F);
       std::byte* first = c_.weight + (panel * panel_ + column) * depth * kTaps * size;
       for (int64_t channel = chunk.begin; channel < chunk.end; channel += kLine) {
         const int64_t count = std::min(kLine, chunk.end - channel);
         const auto transpose = [&](float* into, int64_t offset, int64_t rows) {
-          copy_large_tile(Tile::dense(into, kFloat, P::kLanes),
+          copy_large_tile(Tile::dense(into, kFloat, kLine),
                           {first + offset * size, c_.dtype, size, depth * kTaps * size}, rows, filters);
         };
         if (!c_.channels_last) transpose(taps, channel * kTaps, count * kTaps);
         for (int64_t tap = 0; tap < kTaps && c_.channels_last; ++tap)
           transpose(taps + tap * tap_step, tap * depth + channel, count);
         for (int64_t i = 0; i < count; ++i) {
-          const float* from = taps + i * channel_step;
-          float* point = to.at(row + channel - chunk.begin + i, column);
-          transform_square<FilterTransform>(
-              [&](int y, int x) HWY_ATTR { return P::load(from + (y * kFilter + x) * tap_step); },
-              [&](int, int, P value) HWY_ATTR { value.store(std::exchange(point, point + point_stride)); });
+          for (int64_t lane = 0; lane < filters; lane += P::kLanes) {
+            const float* from = taps + i * channel_step + lane;
+            float* point = to.at(row + channel - chunk.begin + i, column + lane);
+            transform_square<FilterTransform>(
+                [&](int y, int x) HWY_ATTR { return P::load(from + (y * kFilter + x) * tap_step); },
+                [&](int, int, P value) HWY_ATTR { value.store(std::exchange(point, point + point_stride)); });
+          }
         }
       }
     }

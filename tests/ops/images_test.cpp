@@ -157,6 +157,10 @@ TEST(Convolution, LargeLayersAgreeAcrossFormatsAndThreads) {
                          {1, 32, 35, 30, 45, 3, 1, 1},
                          {1, 20, 20, 150, 90, 5, 2, 20},
                          {1, 2, 2, 3, 2500, 3, 1, 2},
+                         {2, 40, 3, 45, 70, 3, 1, 1},
+                         {1, 24, 24, 20, 23, 7, 1, 24},
+                         {1, 18, 18, 9, 30, 5, 1, 18},
+                         {1, 24, 24, 17, 19, 3, 1, 6},
                          {5, 4, 4, 260, 260, 3, 1, 1}}) {
     SCOPED_TRACE(l.inputs);
     const Tensor x = dice.tensor({l.batch, l.inputs, l.height, l.width}, kLong).to(kFloat);
