@@ -37,6 +37,8 @@ class WICK_API Context {
   bool userEnabledMkldnn() const { return mkldnn_; }
   void setUserEnabledMkldnn(bool enable) { mkldnn_ = enable; }
 
+  // Whether the mkldnn layout can be used. Asking loads oneDNN.
+  static bool hasMKLDNN();
   static constexpr bool hasMKL() { return false; }
   static constexpr bool hasOpenMP() { return false; }
   static constexpr bool hasMPS() { return false; }
@@ -49,6 +51,7 @@ class WICK_API Context {
 
 WICK_API Context& globalContext();
 
+inline bool hasMKLDNN() { return Context::hasMKLDNN(); }
 constexpr bool hasMKL() { return Context::hasMKL(); }
 constexpr bool hasOpenMP() { return Context::hasOpenMP(); }
 constexpr bool hasMPS() { return Context::hasMPS(); }

@@ -82,14 +82,49 @@ void convolve_channels_last(const Convolution& c) {
   c.window.is_identity() ? gemm(product) : gemm(product, {.a = OperandSource::from(write)});
 }
 
+// The strides of [outer, channels, depth, height, width] in either format.
+using Dims = std::array<int64_t, 5>;
+Dims strides_of(const Dims& sizes, bool channels_last) {
+  const int64_t pixel = channels_last ? sizes[1] : 1, row = sizes[4] * pixel, slice = sizes[3] * row;
+  return {sizes[1] * sizes[2] * sizes[3] * sizes[4], channels_last ? 1 : sizes[2] * slice, slice, row, pixel};
+}
+
+void copy_array(const Array& to, const Array& from) {
+  LoopPlan plan(to.sizes, {to, from});
+  copy(plan);
+}
+
 // Gathering patches pays only if each then serves several output channels.
 bool is_narrow(const Convolution& c) {
   if (c.group_inputs == 1) return c.groups > 1 || c.group_outputs == 1;
   return c.group_outputs <= 4 && c.window.taps() > 1 && c.window.width().output >= 4;
 }
 
+// A narrow group cannot fill a vector across its channels, so channels-last arrays are transposed there and back.
+void convolve_narrow(const Convolution& c) {
+  if (!c.channels_last || c.group_inputs * c.group_outputs == 1) return convolve_directly(c);
+  const Dims input_sizes{c.batch, c.input_channels(), 1, 1, c.window.input_pixels()};
+  const Dims weight_sizes{c.output_channels(), c.group_inputs, 1, 1, c.window.taps()};
+  const Dims output_sizes{c.batch, c.output_channels(), 1, 1, c.window.output_pixels()};
+  const auto bytes = [&](const Dims& sizes) { return multiply_integers(sizes) * c.itemsize(); };
+  const auto transpose = [&](std::byte* to, std::byte* from, const Dims& sizes, bool to_channels_last) {
+    copy_array({to, c.dtype, sizes, strides_of(sizes, to_channels_last)},
+               {from, c.dtype, sizes, strides_of(sizes, !to_channels_last)});
+  };
+  const Scratch<std::byte> input(bytes(input_sizes)), weight(bytes(weight_sizes)), output(bytes(output_sizes));
+  Convolution contiguous = c;
+  contiguous.channels_last = false;
+  contiguous.input = input.data();
+  contiguous.weight = weight.data();
+  contiguous.output = output.data();
+  transpose(contiguous.input, c.input, input_sizes, false);
+  transpose(contiguous.weight, c.weight, weight_sizes, false);
+  convolve_directly(contiguous);
+  transpose(c.output, contiguous.output, output_sizes, true);
+}
+
 void convolve_forward(const Convolution& c) {
-  if (is_narrow(c)) return convolve_directly(c);
+  if (is_narrow(c)) return convolve_narrow(c);
   if (suits_winograd(c) && convolve_winograd(c)) return;
   // Images of one pixel are in both formats, and as channels-last the whole batch is one product.
   const bool one_pixel = c.window.is_identity() && c.window.input_pixels() == 1;
@@ -115,18 +150,6 @@ struct Phase {
   Axis axis;
   int64_t last_tap, tap_step;
 };
-
-// The strides of [outer, channels, depth, height, width] in either format.
-using Dims = std::array<int64_t, 5>;
-Dims strides_of(const Dims& sizes, bool channels_last) {
-  const int64_t pixel = channels_last ? sizes[1] : 1, row = sizes[4] * pixel, slice = sizes[3] * row;
-  return {sizes[1] * sizes[2] * sizes[3] * sizes[4], channels_last ? 1 : sizes[2] * slice, slice, row, pixel};
-}
-
-void copy_array(const Array& to, const Array& from) {
-  LoopPlan plan(to.sizes, {to, from});
-  copy(plan);
-}
 
 // From [groups * inputs, outputs, kernel...] to [groups * outputs, inputs, the phase's taps...].
 void gather_taps(const Convolution& whole, const Phase (&phases)[kAxes], std::byte* to) {

@@ -262,15 +262,12 @@ struct Group {
   bool takes_any_order = false;
 };
 
-// `images` counts the channels of the input.
+// `images` counts the channels of the input. Unless its `inner` is 1, a group has one input and one output.
 template <class T>
 class PlaneWalk {
  public:
   PlaneWalk(const Images& images, const Group& group)
-      : images_(images),
-        group_(group),
-        interleaved_groups_(images.inner == 1 ? 1 : images.inner / group.inputs),
-        boxes_(boxes_for(images.window, group.inputs)) {}
+      : images_(images), group_(group), boxes_(boxes_for(images.window, group.inputs)) {}
 
   int64_t tasks() const { return images_.planes * images_.inner / group_.inputs * boxes_.per_plane(); }
   int64_t taps_per_task() const {
@@ -289,28 +286,26 @@ class PlaneWalk {
     const SmallVector<Tap, 64> taps = list_taps(staging, grid.ladder);
     grid.taps = taps;
     const int64_t per_plane = boxes_.per_plane(), inner = images_.inner, pixels = images_.window.input_pixels();
-    // Interleaved groups come one after another, since they share cache lines.
-    int64_t group = first % interleaved_groups_, box = first / interleaved_groups_ % per_plane,
-            plane = first / interleaved_groups_ / per_plane;
+    // The channels of a box come one after another, since they share cache lines.
+    grid.channel = first % inner;
+    int64_t box = first / inner % per_plane, plane = first / inner / per_plane;
     for (int64_t task = first; task < last; ++task) {
-      if (task == first || (per_plane > 1 && group == 0)) {
+      if (task == first || (per_plane > 1 && grid.channel == 0)) {
         boxes_.locate(box, grid);
         if (per_plane > 1) staging.move_to(grid.corner);
         if (task > first && staging.has_padding()) std::fill_n(staged.data(), room, padding);
       }
       for (int64_t i = 0; i < group_.inputs; ++i) {
-        const int64_t offset =
-            inner == 1 ? (plane * group_.inputs + i) * pixels : plane * pixels * inner + group * group_.inputs + i;
+        const int64_t offset = (plane * group_.inputs + i) * pixels * inner + grid.channel;
         staging.stage(staged.data() + i * staging.size(), images_.input + offset * images_.itemsize(), images_.dtype,
                       inner);
       }
       for (int64_t i = 0; i < group_.outputs; ++i) {
-        grid.plane = inner == 1 ? plane * group_.outputs + i : plane;
-        grid.channel = inner == 1 ? 0 : group * group_.outputs + i;
+        grid.plane = plane * group_.outputs + i;
         deliver(grid, sweep, fold, {staged.data(), staging.step(1)}, {staged.data() + room, width});
       }
-      if (++group < interleaved_groups_) continue;
-      group = 0;
+      if (++grid.channel < inner) continue;
+      grid.channel = 0;
       if (++box == per_plane) box = 0, ++plane;
     }
   }
@@ -326,7 +321,6 @@ class PlaneWalk {
             columns};
   }
 
-  // A tap's number is its place in a filter, which is in the images' format.
   SmallVector<Tap, 64> list_taps(const Staging& staging, int64_t ladder) const {
     const int64_t count = images_.window.taps(), width = images_.window.width().kernel;
     SmallVector<Tap, 64> taps;
@@ -334,8 +328,7 @@ class PlaneWalk {
       for (int64_t top = 0; top < count; top += ladder * width) {
         for (int64_t x = 0; x < width; ++x) {
           for (int64_t rung = 0, tap = top + x; rung < ladder; ++rung, tap += width) {
-            taps.push_back({i * staging.size() + staging.tap_offsets()[static_cast<size_t>(tap)],
-                            images_.inner == 1 ? i * count + tap : tap * group_.inputs + i});
+            taps.push_back({i * staging.size() + staging.tap_offsets()[static_cast<size_t>(tap)], i * count + tap});
           }
         }
       }
@@ -346,7 +339,7 @@ class PlaneWalk {
   void deliver(const Grid& grid, Sweep<T> sweep, void* fold, Rows<T> from, Rows<T> spare) const {
     if (grid.rows <= 0 || grid.columns <= 0) return;
     const Window& window = images_.window;
-    const int64_t inner = images_.inner == 1 ? 1 : interleaved_groups_ * group_.outputs, itemsize = images_.itemsize();
+    const int64_t inner = images_.inner, itemsize = images_.itemsize();
     const int64_t pixel =
         grid.plane * window.output_pixels() + window.output_pixel(grid.corner[0], grid.corner[1], grid.corner[2]);
     std::byte* to = images_.output + (pixel * inner + grid.channel) * itemsize;
@@ -360,7 +353,6 @@ class PlaneWalk {
 
   const Images& images_;
   Group group_;
-  int64_t interleaved_groups_;
   Boxes boxes_;
 };
 
@@ -474,7 +466,7 @@ void convolve_directly_as(const Convolution& c) {
   const int64_t inner = c.channels_last ? c.input_channels() : 1, channels = c.output_channels(),
                 taps = c.group_inputs * c.window.taps();
   const Images images{c.window, c.dtype, c.batch * c.input_channels() / inner, inner, c.output, c.input};
-  const bool across = c.group_inputs == 1 && c.group_outputs == 1 && has_vector_of_channels<T>(images);
+  const bool across = has_vector_of_channels<T>(images);
 
   const Scratch<T> weights(channels * (taps + 1));
   T* biases = weights.data() + channels * taps;
@@ -487,7 +479,7 @@ void convolve_directly_as(const Convolution& c) {
   } else {
     cast_loop(dtype_of<T>, c.dtype)(weights.data(), c.weight, channels * taps);
     share(PlaneWalk<T>(images, {c.group_inputs, c.group_outputs, true}),
-          WeightedSum<T, false>{weights.data(), biases, channels, taps, inner == 1 ? 1 : channels});
+          WeightedSum<T, false>{weights.data(), biases, channels, taps, inner});
   }
 }
 

@@ -72,8 +72,8 @@ DimVector plan_window(Convolution& c, const Tensor& input, const Tensor& weight,
                  " must be less than the stride ", settings.stride, " or the dilation ", settings.dilation);
       axis.output = axis.input;
       axis.input = checked_add(checked_mul(axis.output - 1, axis.stride), axis.extent() + extra - 2 * axis.padding);
-      WICK_CHECK(axis.input > 0, "the padding ", settings.padding, " leaves nothing of an input of sizes ",
-                 input.sizes());
+      WICK_CHECK(axis.input >= 0, "the padding ", settings.padding,
+                 " is more than there is to crop, for an input of sizes ", input.sizes());
       sizes.push_back(axis.input);
     } else {
       const int64_t room = axis.input + 2 * axis.padding - axis.extent();

@@ -1,10 +1,21 @@
 // Entering and leaving the mkldnn layout, and changing format within it.
 #include "ops/mkldnn.h"
 
+#include <wick/context.h>
+
 #include "base/arithmetic.h"
 #include "cpu/copy.h"
 #include "onednn/onednn.h"
 #include "ops/support.h"
+
+bool wick::Context::hasMKLDNN() {
+  try {
+    onednn::require();
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
 
 namespace wick::ops {
 namespace {

@@ -133,8 +133,8 @@ TEST(Convolution, MatchesLoopsInEveryFormat) {
     const auto run = [&](const Tensor& input, const Tensor& weight) {
       return convolution(input, weight, bias, s.stride, s.padding, s.dilation, transposed, extra, groups);
     };
-    if (*std::min_element(sizes.begin(), sizes.end()) <= 0) {
-      EXPECT_REFUSED(run(x, w), "leaves nothing");
+    if (*std::min_element(sizes.begin(), sizes.end()) < 0) {
+      EXPECT_REFUSED(run(x, w), "more than there is to crop");
       continue;
     }
     const Tensor want = reference_convolution(x, w, bias, s, groups, transposed, sizes);
@@ -211,12 +211,13 @@ TEST(Convolution, NanAndInfinityReachOnlyTheirOutputs) {
   }
 }
 
-TEST(Convolution, NamedPaddingUnbatchedAndComplex) {
+TEST(Convolution, NamedPaddingUnbatchedIntegerAndComplex) {
   const Tensor x = tensor({1.0, 2.0, 3.0, 4.0}).view({1, 4}), w = tensor({1.0, 10.0}).view({1, 1, 2});
   EXPECT_SAME(conv1d(x, w, {}, 1, "same"), tensor({21.0, 32.0, 43.0, 4.0}).view({1, 4}));
   EXPECT_SAME(conv1d(x, w, {}, 1, "same", 2), tensor({20.0, 31.0, 42.0, 3.0}).view({1, 4}));
   EXPECT_SAME(conv1d(x, w, {}, 1, "valid"), tensor({21.0, 32.0, 43.0}).view({1, 3}));
   EXPECT_SAME(conv_transpose1d(x, w, {}, 2), tensor({1.0, 10.0, 2.0, 20.0, 3.0, 30.0, 4.0, 40.0}).view({1, 8}));
+  EXPECT_SAME(conv1d(x.to(kByte), w.to(kByte), tensor({220}, kByte)), tensor({241, 252, 7}, kByte).view({1, 3}));
   const Tensor product = conv1d(complex(x, x), complex(w, -w));
   EXPECT_SAME(real(product), conv1d(x, w) * 2);
   EXPECT_SAME(imag(product), zeros({1, 3}));

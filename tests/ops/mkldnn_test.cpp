@@ -1,11 +1,25 @@
 // A tensor in the mkldnn layout takes the same operands, and gives the same values, as a strided one.
 #include <cmath>
+#include <cstdlib>
 #include <thread>
 
 #include "support/testing.h"
 
 namespace wick::test {
 namespace {
+
+// On AVX2 and later oneDNN chooses channels-last. Held below that, as wick is, it chooses blocks of 8 channels.
+[[maybe_unused]] const bool kIsBaseline =
+    get_cpu_capability() == "DEFAULT" && setenv("ONEDNN_MAX_CPU_ISA", "AVX", 0) == 0;
+
+TEST(MkldnnLayout, WorksOrSaysWhyNot) {
+  if (hasMKLDNN()) {
+    EXPECT_EQ(empty({1}, kMkldnn).layout(), kMkldnn);
+  } else {
+    EXPECT_REFUSED(empty({1}, kMkldnn), "needs oneDNN");
+    EXPECT_REFUSED(ones({1}).to_mkldnn(), "needs oneDNN");
+  }
+}
 
 class Mkldnn : public testing::Test {
  protected:
