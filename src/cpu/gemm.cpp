@@ -112,7 +112,8 @@ class Multiplication {
     // Each dot product ends in a sum across lanes, which only a long one repays.
     const int64_t most_dots = p_.depth < 32 * lanes ? 4 : std::min(kMaxThinRows, kernels_.panel_columns * 3 / 4);
     if (p_.b.row_stride == 1 && p_.depth >= 2 * lanes && p_.rows <= most_dots) return kernels_.add_dots;
-    return p_.b.column_stride == 1 && p_.columns >= 2 * lanes && p_.rows <= 8 ? kernels_.add_scaled_rows : nullptr;
+    return p_.b.column_stride == 1 && p_.columns >= 2 * lanes && p_.rows <= kMaxThinRows ? kernels_.add_scaled_rows
+                                                                                         : nullptr;
   }
 
   // Some products are better summed in slices of the depth, which threads can share, than cut by rows and columns.

@@ -1,4 +1,7 @@
 // Matrix products against a plain loop, over shapes that reach every route.
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include <cmath>
 #include <complex>
 
@@ -206,6 +209,30 @@ TEST(Products, NaNReachesOnlyItsRowAndColumn) {
       for (const Tensor& part : {a[1][0], b[depth - 1][2], want[1], want.select(1, 2)}) part.fill_(kNaN);
       EXPECT_SAME(mm(a, b), want);
     }
+  }
+}
+
+// A contiguous copy whose last element is the last that may be read.
+Tensor before_a_closed_page(const Tensor& tensor) {
+  const auto page = static_cast<size_t>(getpagesize());
+  const size_t open = (tensor.nbytes() / page + 1) * page;
+  auto* start =
+      static_cast<char*>(mmap(nullptr, open + page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  mprotect(start + open, page, PROT_NONE);
+  const auto unmap = [=](void*) { munmap(start, open + page); };
+  return from_blob(start + open - tensor.nbytes(), tensor.sizes(), unmap, tensor.options()).copy_(tensor);
+}
+
+TEST(Products, ReadNothingPastTheirInputs) {
+  Dice dice(8);
+  for (int round = 0; round < 200; ++round) {
+    const ScalarType dtype = dice.pick<ScalarType>(kFloatingDtypes);
+    const auto size = [&] { return dice.between(1, dice.pick<int64_t>({4, 12, 75})); };
+    const int64_t rows = size(), depth = size(), columns = size();
+    const Tensor a = whole_numbers(dice, {rows, depth}, dtype), b = whole_numbers(dice, {depth, columns}, dtype);
+    const Tensor bias = whole_numbers(dice, {columns}, dtype);
+    const Tensor right = round % 2 == 0 ? before_a_closed_page(b) : before_a_closed_page(b.t()).t();
+    EXPECT_SAME(addmm(before_a_closed_page(bias), before_a_closed_page(a), right), addmm(bias, a, b));
   }
 }
 
