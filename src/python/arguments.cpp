@@ -19,7 +19,7 @@ constexpr std::pair<std::string_view, std::string_view> kOtherNames[] = {
 
 size_t position_named(const Op& op, std::string_view name) {
   for (size_t i = 0; i < op.arguments.size(); ++i) {
-    if (op.arguments[i].name[0] == name.data()[0] && op.arguments[i].name == name) return i;
+    if (name.starts_with(op.arguments[i].name[0]) && op.arguments[i].name == name) return i;
   }
   return kAbsent;
 }
@@ -174,8 +174,8 @@ bool Arguments::place_keywords(const Call& call) {
       }
       position = position_also_named(op, name);
     }
-    if (position == kAbsent) return refuse("has no argument", name.data());
-    if (std::exchange(objects[position], object) != nullptr) return refuse("got two values for", name.data());
+    if (position == kAbsent) return refuse("has no argument", name);
+    if (std::exchange(objects[position], object) != nullptr) return refuse("got two values for", name);
   }
   return true;
 }
@@ -233,7 +233,7 @@ bool Arguments::bind(const Overload& overload, const Call& call, Strictness stri
 }
 
 std::string Arguments::mismatch() const {
-  const std::string text = *problem_name_ == '\0' ? problem_ : str(problem_, " '", problem_name_, "'");
+  const std::string text = problem_name_.empty() ? problem_ : str(problem_, " '", problem_name_, "'");
   return problem_object_ == nullptr ? text : str(text, ": got ", Py_TYPE(problem_object_)->tp_name);
 }
 

@@ -124,7 +124,7 @@ class Arguments {
   bool read_number(PyObject* object, Scalar& number);
   void count_elements(IntArrayRef sizes);
 
-  bool refuse(const char* problem, const char* name = "", PyObject* got = nullptr) {
+  bool refuse(const char* problem, std::string_view name = {}, PyObject* got = nullptr) {
     problem_ = problem;
     problem_name_ = name;
     problem_object_ = got;
@@ -133,7 +133,8 @@ class Arguments {
 
   const Overload* overload_;
   bool converting_;
-  const char *problem_, *problem_name_;
+  const char* problem_;
+  std::string_view problem_name_;
   PyObject* problem_object_;
   Arena arena_;
 };

@@ -151,7 +151,7 @@ PyObject* is_contiguous(PyObject* self, PyObject* const* objects, Py_ssize_t cou
 
 template <class Function>
 PyMethodDef method_with_argument(const char* name, Function* function) {
-  return {name, reinterpret_cast<PyCFunction>(reinterpret_cast<void*>(function)), METH_FASTCALL | METH_KEYWORDS};
+  return {name, reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(function)), METH_FASTCALL | METH_KEYWORDS};
 }
 
 std::vector<PyType_Slot> own_slots() {

@@ -12,7 +12,7 @@ TABLE_DIFFERENCES = {
 # By the entry's full name.
 OPINFO_DIFFERENCES = {
     "argsort": "equal values may come in any order",
-    "cov": "with no degrees of freedom, rounding decides between infinity and NaN",
+    "cov": "PyTorch adds up float32 weights in float32, even for a float64 input",
     "linalg.pinv.singular": "the sample is two factors of the input",
     "nn.functional.embedding_bag": "the sample has the weight first",
     "nn.functional.fractional_max_pool2d": "the windows are random",

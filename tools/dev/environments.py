@@ -65,7 +65,7 @@ def oracle_python() -> Path:
 
     def fill() -> None:
         fetch_conda(folder, *pins.ORACLE)
-        run(python, "-m", "pip", "install", "--quiet", "--disable-pip-version-check", *pins.PYTHON_TESTS)
+        run(python, "-m", "pip", "install", "--quiet", "--root-user-action=ignore", *pins.PYTHON_TESTS)
 
     provide(folder, [*pins.ORACLE, *pins.PYTHON_TESTS], fill)
     return python
