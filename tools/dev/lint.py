@@ -56,9 +56,17 @@ def cxx_checks(files: Sequence[Path], whole: bool, fix: bool, preset: str) -> It
         yield "clang-format", [clang_format, *(["-i"] if fix else ["--dry-run", "--Werror"]), *sources]
 
 
+def commands_for_clang(folder: Path) -> Path:
+    """A folder with the build's compile commands, less the flags that only GCC knows."""
+    copy = folder / "clang-tidy/compile_commands.json"
+    copy.parent.mkdir(exist_ok=True)
+    copy.write_text(re.sub(r" -fno-tree-[\w-]+", "", (folder / copy.name).read_text()))
+    return copy.parent
+
+
 def clang_tidy(unit_patterns: Sequence[str], fix: bool, preset: str) -> list[Word]:
     tools = conda_environment("clang-tidy", pins.CLANG_TIDY)
-    folder = build(preset, "wick_generate")
+    folder = commands_for_clang(build(preset, "wick_generate"))
     return [
         sys.executable,
         tools / "run-clang-tidy",
