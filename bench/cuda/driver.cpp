@@ -25,17 +25,17 @@ double seconds_per_call(const std::function<void()>& call, int64_t calls) {
 // The median of seven rounds of about 15 ms.
 void row(const std::string& name, int64_t bytes, const std::function<void()>& call) {
   if (regexec(&filter, name.c_str(), 0, nullptr, 0) != 0) return;
-  std::cout << name << '\t' << std::flush;
+  std::cout << name << '\t';
   try {
     seconds_per_call(call, 3);
     const auto calls = static_cast<int64_t>(0.015 / seconds_per_call(call, 10)) + 3;
     std::array<double, 7> rounds{};
     for (double& round : rounds) round = seconds_per_call(call, calls);
     std::sort(rounds.begin(), rounds.end());
-    std::cout << rounds[3] << '\t' << bytes << std::endl;
+    std::cout << rounds[3] << '\t' << bytes << '\n';
   } catch (const std::exception& error) {
     const std::string_view message = error.what();
-    std::cout << message.substr(0, message.find('\n')) << std::endl;
+    std::cout << message.substr(0, message.find('\n')) << '\n';
   }
 }
 
@@ -163,6 +163,7 @@ std::map<std::string, Tensor> random_resnet50() {
 
 int main(int argc, char** argv) try {
   TORCH_CHECK(regcomp(&filter, argc > 1 ? argv[1] : "", REG_EXTENDED | REG_NOSUB) == 0, "bad regular expression");
+  std::cout << std::unitbuf;
   const c10::InferenceMode inference;
   small_rows();
   large_rows();

@@ -187,9 +187,9 @@ TEST_F(Runtime, GrowsAndBorrowsStorage) {
 }
 
 TEST_F(Runtime, ServesManyThreads) {
-  std::vector<std::jthread> threads;
+  std::jthread threads[6];
   for (int number = 0; number < 6; ++number) {
-    threads.emplace_back([number] {
+    threads[number] = std::jthread([number] {
       const CUDAStreamGuard guard(cuda::getStreamFromPool());
       Tensor x = zeros({300}, kCUDA);
       for (int i = 0; i < 100; ++i) x = x + number;

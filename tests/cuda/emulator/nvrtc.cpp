@@ -50,8 +50,8 @@ bool run_compiler(nvrtcProgram program, const fs::path& folder, const std::strin
 fs::path precompile(nvrtcProgram program, const std::string& include_line, const std::string& own_name) {
   std::string contents = own_fingerprint() + include_line;
   for (const auto& [name, text] : program->headers) contents += text;
-  const fs::path cache = WORK_FOLDER,
-                 folder = cache / ("headers-" + std::to_string(std::hash<std::string>()(contents)));
+  const fs::path cache = WORK_FOLDER;
+  fs::path folder = cache / ("headers-" + std::to_string(std::hash<std::string>()(contents)));
   if (fs::exists(folder)) return folder;
   const fs::path draft = cache / own_name;
   for (const auto& [name, text] : program->headers) write(draft / name, text);

@@ -26,6 +26,7 @@ testing::AssertionResult compiles(const std::string& text, const std::string& op
   std::vector<std::string> words(std::istream_iterator<std::string>(line), {});
   words.push_back("-I" + folder);
   std::vector<const char*> options;
+  options.reserve(words.size());
   for (const std::string& word : words) options.push_back(word.c_str());
 
   nvrtcProgram program = nullptr;
