@@ -60,7 +60,7 @@ def commands_for_clang(folder: Path) -> Path:
     """A folder with the build's compile commands, less the flags that only GCC knows."""
     copy = folder / "clang-tidy/compile_commands.json"
     copy.parent.mkdir(exist_ok=True)
-    copy.write_text(re.sub(r" -fno-tree-[\w-]+", "", (folder / copy.name).read_text()))
+    copy.write_text(re.sub(r" -(fno-tree-|mstringop-)\S+", "", (folder / copy.name).read_text()))
     return copy.parent
 
 
