@@ -228,6 +228,9 @@ Tensor einsum(std::string_view equation, TensorList tensors, OptionalIntArrayRef
 
   ScalarType dtype = tensors[0].scalar_type();
   for (const Tensor& tensor : tensors) dtype = promoteTypes(dtype, tensor.scalar_type());
+  // A lone operand is summed as by `sum`, even over a size of 1.
+  const bool sums = std::any_of(labels.begin(), labels.end(), [&](int64_t label) { return !has(output, label); });
+  if (sums && tensors.size() == 1 && isIntegralType(dtype, true)) dtype = kLong;
   const ScalarType working = tensors.size() > 2 ? toOpMathType(dtype) : dtype;
   for (Term& term : terms) term.tensor = term.tensor.to(working);
   const Tensor result = contract_all(std::move(terms), output, path);
@@ -254,7 +257,7 @@ Tensor tensordot(const Tensor& self, const Tensor& other, IntArrayRef dims_self,
                self.sizes(), " with dimension ", dims_other[i], " of sizes ", other.sizes());
     b.labels[wrap_dim(dims_other[i], other.dim())] = wrap_dim(dims_self[i], self.dim());
   }
-  return contract_all({a, b}, output, std::nullopt);
+  return contract_all({a, b}, output, std::nullopt).to(self.scalar_type());
 }
 
 Tensor bilinear(const Tensor& input1, const Tensor& input2, const Tensor& weight, OptionalTensor bias) {

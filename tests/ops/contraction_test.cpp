@@ -20,6 +20,8 @@ TEST(Einsum, AgreesWithThePlainOps) {
   EXPECT_SAME(einsum("ij,ij->i", {b, b.narrow(1, 0, 1)}), b.sum(1) * b.select(1, 0));
   EXPECT_SAME(einsum("...i,->i", {a, tensor(2)}), a.sum({0, 1}) * 2);
   EXPECT_SAME(einsum("ij,jk", {ones({2, 0}), ones({0, 3})}), zeros({2, 3}));
+  EXPECT_SAME(einsum("ij->i", {ones({2, 1}, kByte)}), ones({2}, kLong));
+  EXPECT_SAME(tensordot(ones({3}, kByte), ones({1}, kByte), {0}, {0}), tensor(3, kByte));
   EXPECT_SAME(tensordot(a, a, {0, -1}, {0, 2}), a.bmm(a.mT()).sum(0));
   EXPECT_SAME(linalg_multi_dot({a[0][0], b, c, b.t()}), a[0][0].matmul(b).matmul(c).matmul(b.t()));
   EXPECT_SAME(bilinear(b.narrow(1, 0, 3), b.narrow(1, 1, 4), a, tensor({1, 2})),
