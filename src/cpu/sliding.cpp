@@ -217,6 +217,17 @@ void sweep(Fold& fold, const Grid& grid, const Rows<T> to, const Rows<T> from) {
   fold.enter(grid);
   if constexpr (kUsesLadders<Fold>) {
     constexpr int kRows = 7;  // With the weights of the longest ladder, they fill 16 registers.
+    if (constexpr int64_t kLanes = Pack<float>::kLanes;
+        grid.rows == 1 && !grid.across_channels && grid.columns >= 4 * kLanes) {
+      // One long row goes as many of one vector each, whose sums do not wait for each other.
+      const int64_t last = grid.columns - kLanes;
+      const Grid vectors{.rows = grid.columns / kLanes, .columns = kLanes, .taps = grid.taps};
+      sweep_bands<4, 1, T>(fold, vectors, {to.data, kLanes}, {from.data, kLanes});
+      if (last % kLanes != 0)
+        sweep_bands<1, 1, T>(fold, {.rows = 1, .columns = kLanes, .taps = grid.taps}, {to.data + last, 0},
+                             {from.data + last, 0});
+      return;
+    }
     if (grid.rows >= kRows && grid.ladder == 3) return sweep_bands<kRows, 3>(fold, grid, to, from);
     if (grid.rows >= kRows && grid.ladder == 5) return sweep_bands<kRows, 5>(fold, grid, to, from);
     if (grid.rows >= kRows && grid.ladder == 7) return sweep_bands<kRows, 7>(fold, grid, to, from);
@@ -337,7 +348,6 @@ class PlaneWalk {
   }
 
   void deliver(const Grid& grid, Sweep<T> sweep, void* fold, Rows<T> from, Rows<T> spare) const {
-    if (grid.rows <= 0 || grid.columns <= 0) return;
     const Window& window = images_.window;
     const int64_t inner = images_.inner, itemsize = images_.itemsize();
     const int64_t pixel =

@@ -48,9 +48,9 @@ Staging::Staging(const Window& window, const Coordinates& outputs)
 }
 
 void Staging::move_to(const Coordinates& corner) {
-  // The part of a run that lies within the input.
+  // The part that lies within the input, of one run or of several alike.
   struct Part {
-    int64_t to, from, size;
+    int64_t to, from, size, runs;
   };
   SmallVector<Part, 16> parts[kAxes];
   has_padding_ = false;
@@ -62,17 +62,23 @@ void Staging::move_to(const Coordinates& corner) {
       const Span inside = steps_within(first, axis.stride, runs.length, axis.input);
       has_padding_ |= inside.size() < runs.length;
       if (inside.size() == 0) continue;
-      parts[d].push_back({run * runs.length + inside.begin, first + inside.begin * axis.stride, inside.size()});
+      const Part part{run * runs.length + inside.begin, first + inside.begin * axis.stride, inside.size(), 1};
+      Part* last = d == kAxes - 1 && !parts[d].empty() ? &parts[d].back() : nullptr;
+      if (last != nullptr && last->size == part.size && last->to + last->runs * runs.length == part.to) {
+        ++last->runs;
+      } else {
+        parts[d].push_back(part);
+      }
     }
   }
-  rectangles_.clear();
+  pieces_.clear();
   for (const Part& z : parts[0]) {
     for (int64_t slice = 0; slice < z.size; ++slice) {
       for (const Part& y : parts[1]) {
         for (const Part& x : parts[2]) {
-          rectangles_.push_back({(z.to + slice) * steps_[0] + y.to * steps_[1] + x.to,
-                                 window_.input_pixel(z.from + slice * window_.depth().stride, y.from, x.from), y.size,
-                                 x.size});
+          pieces_.push_back({(z.to + slice) * steps_[0] + y.to * steps_[1] + x.to,
+                             window_.input_pixel(z.from + slice * window_.depth().stride, y.from, x.from), y.size,
+                             x.runs, x.size});
         }
       }
     }
@@ -80,14 +86,26 @@ void Staging::move_to(const Coordinates& corner) {
 }
 
 void Staging::stage(void* buffer, std::byte* plane, ScalarType dtype, int64_t pixel_step) const {
-  const Tile whole = Tile::dense(buffer, toOpMathType(dtype), steps_[1]);
+  struct Step {
+    int64_t to_bytes, from_bytes;
+  };
+  const Axis &height = window_.height(), &width = window_.width();
+  const ScalarType staged = toOpMathType(dtype);
+  const auto itemsize = static_cast<int64_t>(elementSize(staged));
   const int64_t pixel_bytes = pixel_step * static_cast<int64_t>(elementSize(dtype));
-  const int64_t row_bytes =
-      std::min(window_.height().stride, window_.height().input) * window_.width().input * pixel_bytes;
-  const int64_t column_bytes = std::min(window_.width().stride, window_.width().input) * pixel_bytes;
-  for (const Rectangle& each : rectangles_) {
-    copy_large_tile({whole.data + each.to * whole.column_bytes, whole.dtype, whole.row_bytes, whole.column_bytes},
-                    {plane + each.from * pixel_bytes, dtype, row_bytes, column_bytes}, each.rows, each.columns);
+  const Step row{steps_[1] * itemsize, std::min(height.stride, height.input) * width.input * pixel_bytes};
+  const Step run{axes_[2].length * itemsize, (axes_[2].by_tap ? width.dilation : 1) * pixel_bytes};
+  const int64_t column_bytes = std::min(width.stride, width.input) * pixel_bytes;
+  for (const Piece& piece : pieces_) {
+    // Parting a row into many runs is a transposition, for which there is vector code.
+    const bool by_row = piece.runs > 3;
+    const Step outer = by_row ? row : run, inner = by_row ? run : row;
+    Tile to{static_cast<std::byte*>(buffer) + piece.to * itemsize, staged, inner.to_bytes, itemsize};
+    Tile from{plane + piece.from * pixel_bytes, dtype, inner.from_bytes, column_bytes};
+    for (int64_t left = by_row ? piece.rows : piece.runs; left > 0;
+         --left, to.data += outer.to_bytes, from.data += outer.from_bytes) {
+      copy_large_tile(to, from, by_row ? piece.runs : piece.rows, piece.columns);
+    }
   }
 }
 

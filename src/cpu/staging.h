@@ -48,15 +48,16 @@ class Staging {
     int64_t count, length;
     bool by_tap = false;
   };
-  struct Rectangle {
-    int64_t to, from, rows, columns;
+  // Rows of inputs, in neighbouring runs of the width.
+  struct Piece {
+    int64_t to, from, rows, runs, columns;
   };
 
   Window window_;
   Runs axes_[kAxes];
   Coordinates steps_;
   SmallVector<int64_t, 64> tap_offsets_;
-  SmallVector<Rectangle, 16> rectangles_;
+  SmallVector<Piece, 16> pieces_;
   bool has_padding_ = false;
 };
 

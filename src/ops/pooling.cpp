@@ -46,9 +46,23 @@ void check_real(const Tensor& input) {
                   input.scalar_type());
 }
 
+IntArrayRef spatial_dims(int rank) {
+  static constexpr int64_t kDims[] = {-1, -2, -3};
+  return {kDims, static_cast<size_t>(rank)};
+}
+
+// Then pooling is a reduction, which shares out even one large plane.
+bool takes_whole_planes(const Tensor& input, const Window& window) {
+  const auto is_whole = [](const Axis& axis) {
+    return axis.kernel == axis.input && axis.padding == 0 && axis.dilation == 1 && axis.output == 1;
+  };
+  return !input.is_mkldnn() && std::all_of(std::begin(window.axes), std::end(window.axes), is_whole);
+}
+
 Tensor max_pool(const Tensor& input, int rank, const Window& window, Tensor* indices = nullptr) {
   if (is_narrow_integer(input)) return max_pool(input.to(kLong), rank, window, indices).to(input.scalar_type());
   check_real(input);
+  if (indices == nullptr && takes_whole_planes(input, window)) return input.amax(spatial_dims(rank), true);
   const DenseImages dense(input, window, rank);
   if (indices != nullptr) *indices = dense.new_output(kLong);
   return dense.map([&](const Images& images) {
@@ -65,6 +79,8 @@ ValuesAndIndices max_pool_with_indices(const Tensor& input, int rank, const Wind
 Tensor average(const Tensor& input, int rank, const Window& window, const Averaging& averaging) {
   if (is_narrow_integer(input)) return average(input.to(kLong), rank, window, averaging).to(input.scalar_type());
   check_real(input);
+  if (input.is_floating_point() && averaging.divisor == 0 && takes_whole_planes(input, window))
+    return input.mean(spatial_dims(rank), true);
   return DenseImages(input, window, rank).map([&](const Images& images) {
     WICK_RUN(input.device(), average_pool, images, averaging);
   });
@@ -86,10 +102,6 @@ Tensor adaptive_avg_pool(const Tensor& input, int rank, IntArrayRef output_size)
     axis.output = outputs[d];
     divides = divides && axis.output > 0 && axis.input % axis.output == 0;
     if (divides) axis.kernel = axis.stride = axis.input / axis.output;
-  }
-  if (window.output_pixels() == 1 && !input.is_mkldnn()) {
-    constexpr int64_t kSpatialDims[] = {-1, -2, -3};
-    return input.mean(IntArrayRef(kSpatialDims, static_cast<size_t>(rank)), true);
   }
   return average(input, rank, window, {.adaptive = !divides});
 }

@@ -157,6 +157,8 @@ TEST(Convolution, LargeLayersAgreeAcrossFormatsAndThreads) {
                          {1, 32, 35, 30, 45, 3, 1, 1},
                          {1, 20, 20, 150, 90, 5, 2, 20},
                          {1, 2, 2, 3, 2500, 3, 1, 2},
+                         {1, 17, 17, 1, 205, 7, 1, 17},
+                         {1, 3, 9, 40, 150, 9, 8, 1},
                          {2, 40, 3, 45, 70, 3, 1, 1},
                          {1, 24, 24, 20, 23, 7, 1, 24},
                          {1, 18, 18, 9, 30, 5, 1, 18},
@@ -332,6 +334,17 @@ TEST(Pooling, LargePlanesAgreeAcrossFormatsAndThreads) {
   const ThreadCount threads(5);
   EXPECT_TRUE(equal(run(x), want));
   EXPECT_TRUE(equal(run(channels_last(x)), want));
+}
+
+TEST(Pooling, WideWindowsAreReductions) {
+  const Tensor x = Dice(5).tensor({2, 3, 10, 180});
+  x[1][1][4][7] = kNan;
+  for (const int64_t width : {5, 18, 180}) {
+    const Tensor windows = x.view({2, 3, 1, 10, 180 / width, width});
+    EXPECT_SAME(max_pool2d(x, {10, width}), windows.amax({3, 5}));
+    EXPECT_SAME(std::get<0>(max_pool2d_with_indices(x, {10, width})), windows.amax({3, 5}));
+    EXPECT_CLOSE(avg_pool2d(x, {10, width}), windows.mean({3, 5}), 1e-5, 1e-6);
+  }
 }
 
 TEST(Pooling, AdaptiveBoxesCoverTheInput) {
