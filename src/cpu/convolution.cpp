@@ -151,26 +151,42 @@ struct Phase {
   int64_t last_tap, tap_step;
 };
 
-// From [groups * inputs, outputs, kernel...] to [groups * outputs, inputs, the phase's taps...].
-void gather_taps(const Convolution& whole, const Phase (&phases)[kAxes], std::byte* to) {
-  const Window& window = whole.window;
-  const int64_t inputs = whole.group_inputs, outputs = whole.group_outputs;
-  const int64_t sizes[] = {whole.groups,         outputs, inputs, phases[0].axis.kernel, phases[1].axis.kernel,
-                           phases[2].axis.kernel};
-  const Dims in = strides_of({1, outputs, window.depth().kernel, window.height().kernel, window.width().kernel},
-                             whole.channels_last);
-  const Dims out = strides_of({1, inputs, sizes[3], sizes[4], sizes[5]}, whole.channels_last);
-  const int64_t to_strides[] = {outputs * out[0], out[0], out[1], out[2], out[3], out[4]};
-  int64_t from_strides[] = {inputs * in[0], in[1], in[0], 0, 0, 0}, start = 0;
-  for (int d = 0; d < kAxes; ++d) {
-    from_strides[3 + d] = -phases[d].tap_step * in[2 + d];
-    start += phases[d].last_tap * in[2 + d];
+// The weight of a transposed convolution as [groups * outputs, inputs, kernel...], with the inputs innermost, so that a
+// phase can take its taps in whole cache lines.
+class TurnedWeight {
+ public:
+  explicit TurnedWeight(const Convolution& c)
+      : c_(c),
+        sizes_{c.output_channels(), c.group_inputs, c.window.depth().kernel, c.window.height().kernel,
+               c.window.width().kernel},
+        memory_(multiply_integers(sizes_) * c.itemsize()) {
+    const int64_t inputs = c.group_inputs, outputs = c.group_outputs, taps = c.window.taps(), filter = outputs * taps;
+    const int64_t sizes[] = {c.groups, outputs, taps, inputs};
+    copy_array({memory_.data(), c.dtype, sizes, {filter * inputs, taps * inputs, inputs, 1}},
+               {c.weight,
+                c.dtype,
+                sizes,
+                {filter * inputs, c.channels_last ? 1 : taps, c.channels_last ? outputs : 1, filter}});
   }
-  copy_array({to, whole.dtype, sizes, to_strides},
-             {whole.weight + start * whole.itemsize(), whole.dtype, sizes, from_strides});
-}
 
-void convolve_phase(const Convolution& whole, const Coordinates& first) {
+  void gather(const Phase (&phases)[kAxes], std::byte* to) const {
+    Dims sizes = sizes_, strides = strides_of(sizes_, true);
+    std::byte* from = memory_.data();
+    for (int d = 0; d < kAxes; ++d) {
+      from += phases[d].last_tap * strides[2 + d] * c_.itemsize();
+      strides[2 + d] *= -phases[d].tap_step;
+      sizes[2 + d] = phases[d].axis.kernel;
+    }
+    copy_array({to, c_.dtype, sizes, strides_of(sizes, c_.channels_last)}, {from, c_.dtype, sizes, strides});
+  }
+
+ private:
+  const Convolution& c_;
+  Dims sizes_;
+  Scratch<std::byte> memory_;
+};
+
+void convolve_phase(const Convolution& whole, const TurnedWeight& turned, const Coordinates& first) {
   const Window& window = whole.window;
   const Phase phases[] = {{window.depth(), first[0]}, {window.height(), first[1]}, {window.width(), first[2]}};
   Convolution part = whole;
@@ -195,7 +211,7 @@ void convolve_phase(const Convolution& whole, const Coordinates& first) {
   const Scratch<std::byte> weight(sizes[1] * whole.group_inputs * part.window.taps() * whole.itemsize());
   const Scratch<std::byte> result(is_only_phase ? 0 : target.numel() * whole.itemsize());
   part.weight = weight.data();
-  gather_taps(whole, phases, part.weight);
+  turned.gather(phases, part.weight);
   if (is_only_phase) return convolve_forward(part);
   part.output = result.data();
   convolve_forward(part);
@@ -206,12 +222,13 @@ void convolve_phase(const Convolution& whole, const Coordinates& first) {
 
 void convolve(const Convolution& convolution) {
   if (!convolution.transposed) return convolve_forward(convolution);
+  const TurnedWeight turned(convolution);
   const auto phases = [&](int d) {
     return std::min(convolution.window.axes[d].stride, convolution.window.axes[d].input);
   };
   for (int64_t z = 0; z < phases(0); ++z) {
     for (int64_t y = 0; y < phases(1); ++y) {
-      for (int64_t x = 0; x < phases(2); ++x) convolve_phase(convolution, {z, y, x});
+      for (int64_t x = 0; x < phases(2); ++x) convolve_phase(convolution, turned, {z, y, x});
     }
   }
 }
