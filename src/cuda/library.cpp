@@ -8,25 +8,20 @@
 
 namespace wick::cuda {
 
-Library::Library(const char* title, const std::string& soname)
-    : title_(title), handle_(dlopen(soname.c_str(), RTLD_LAZY)) {
-  if (is_open()) return;
-  const char* reason = dlerror();
-  failure_ = str("cannot load ", title, " (", reason != nullptr ? reason : soname.c_str(), ")");
+namespace {
+
+std::vector<std::string> toolkit_folders() {
+  std::vector<std::string> folders;
   const char* const toolkits[] = {secure_getenv("CUDA_HOME"), secure_getenv("CUDA_PATH"), "/usr/local/cuda"};
   for (const char* toolkit : toolkits) {
-    if (toolkit == nullptr) continue;
-    for (const char* folder : {"/lib64/", "/lib/"}) {
-      if (!is_open()) handle_ = dlopen(str(toolkit, folder, soname).c_str(), RTLD_LAZY);
-    }
+    if (toolkit != nullptr) folders.insert(folders.end(), {str(toolkit, "/lib64"), str(toolkit, "/lib")});
   }
+  return folders;
 }
 
-void* Library::find(const char* function) const {
-  WICK_CHECK(is_open(), failure_);
-  void* address = dlsym(handle_, function);
-  WICK_CHECK(address != nullptr, title_, " is too old: it lacks ", function);
-  return address;
-}
+}  // namespace
+
+Library::Library(const char* title, const std::string& soname)
+    : SharedLibrary(title, soname, RTLD_LAZY, toolkit_folders()) {}
 
 }  // namespace wick::cuda

@@ -1,25 +1,14 @@
 // NVIDIA's shared libraries, opened on first use, so that one build runs with or without them.
 #pragma once
 
-#include <string>
+#include "base/shared_library.h"
 
 namespace wick::cuda {
 
-// Never closed.
-class Library {
+class Library : public SharedLibrary {
  public:
-  // Looks where the system's loader does, then in the CUDA toolkit. `title` names the library in errors.
+  // Also looks in the CUDA toolkit.
   Library(const char* title, const std::string& soname);
-
-  bool is_open() const { return handle_ != nullptr; }
-  const std::string& failure() const { return failure_; }
-  // Throws an error that says what is missing, if the library or the function is.
-  void* find(const char* function) const;
-
- private:
-  const char* title_;
-  void* handle_ = nullptr;
-  std::string failure_;
 };
 
 }  // namespace wick::cuda

@@ -3,7 +3,7 @@
 
 #include <dlfcn.h>
 
-#include <string>
+#include "base/shared_library.h"
 
 namespace wick::lapack {
 namespace {
@@ -19,31 +19,27 @@ int binding_flags() {
 }
 
 // OpenBLAS's threads would compete with wick's, and make results depend on their number.
-void stop_threads(void* handle) {
-  if (void* set_count = dlsym(handle, "openblas_set_num_threads")) reinterpret_cast<void (*)(int)>(set_count)(1);
-  if (void* shut_down = dlsym(handle, "blas_thread_shutdown_")) reinterpret_cast<int (*)()>(shut_down)();
+void stop_threads(const SharedLibrary& library) {
+  if (void* set_count = library.try_find("openblas_set_num_threads")) reinterpret_cast<void (*)(int)>(set_count)(1);
+  if (void* shut_down = library.try_find("blas_thread_shutdown_")) reinterpret_cast<int (*)()>(shut_down)();
 }
 
-void* load() {
-  void* handle = dlopen(WICK_LAPACK_SONAME, binding_flags());
-  WICK_CHECK(handle != nullptr, "needs LAPACK, which cannot be loaded: ", dlerror());
+SharedLibrary load() {
+  SharedLibrary library("LAPACK", WICK_LAPACK_SONAME, binding_flags());
   // The settings of a copy that others may share are not ours to change.
-  if (std::string_view(WICK_LAPACK_SONAME).find("-wick") != std::string_view::npos) stop_threads(handle);
-  return handle;
+  if (std::string_view(WICK_LAPACK_SONAME).find("-wick") != std::string_view::npos) stop_threads(library);
+  return library;
 }
 
 #else
 
-void* load() { WICK_THROW(NotImplementedError, "needs LAPACK, which this build of wick lacks"); }
+SharedLibrary load() { WICK_THROW(NotImplementedError, "needs LAPACK, which this build of wick lacks"); }
 
 #endif
 
 void* find(char precision, const char* name) {
-  static void* const handle = load();
-  const std::string full_name = str(precision, name, '_');
-  void* symbol = dlsym(handle, full_name.c_str());
-  WICK_CHECK(symbol != nullptr, "needs LAPACK's ", full_name, ", which the library that was loaded lacks");
-  return symbol;
+  static const SharedLibrary& library = *new SharedLibrary(load());
+  return library.find(str(precision, name, '_').c_str());
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 
 #include <oneapi/dnnl/dnnl_threadpool_iface.hpp>
 
+#include "base/shared_library.h"
 #include "core/host_memory.h"
 #include "onednn/onednn.h"
 
@@ -30,12 +31,9 @@ class Threads final : public dnnl::threadpool_interop::threadpool_iface {
 };
 
 Library load() {
-  void* handle = dlopen(WICK_ONEDNN_SONAME, RTLD_NOW | RTLD_LOCAL);
-  WICK_CHECK(handle != nullptr, "the mkldnn layout needs oneDNN, which cannot be loaded: ", dlerror());
+  const SharedLibrary file("oneDNN's threadpool build, which the mkldnn layout needs", WICK_ONEDNN_SONAME, RTLD_NOW);
   Library loaded{};
-#define WICK_FIND(name)                                                                \
-  loaded.name = reinterpret_cast<decltype(loaded.name)>(dlsym(handle, "dnnl_" #name)); \
-  WICK_CHECK(loaded.name != nullptr, "the mkldnn layout needs oneDNN's threadpool build, which has dnnl_" #name);
+#define WICK_FIND(name) loaded.name = reinterpret_cast<decltype(loaded.name)>(file.find("dnnl_" #name));
   WICK_FOR_EACH_ONEDNN_FUNCTION(WICK_FIND)
 #undef WICK_FIND
   WICK_CHECK(

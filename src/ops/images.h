@@ -51,6 +51,10 @@ class DenseImages {
   Tensor input_;
 };
 
+// Bilinear resizing of uint8 images, which is done in fixed point.
+Tensor resize_bytes_linearly(const Tensor& input, IntArrayRef sizes, bool align_corners, std::optional<double> height,
+                             std::optional<double> width);
+
 inline std::byte* bytes_of(const Tensor& tensor) { return tensor.unsafeGetTensorImpl()->data(); }
 
 }  // namespace wick::ops

@@ -58,13 +58,17 @@ void check_channel_parameter(const char* name, OptionalTensor tensor, int64_t ch
   if (tensor) check_parameter(name, tensor, tensor->numel() == channels ? tensor->sizes() : IntArrayRef(channels));
 }
 
+void check_normalized_shape(IntArrayRef sizes, IntArrayRef shape) {
+  WICK_CHECK(!shape.empty(), "normalized_shape must have at least one dimension");
+  WICK_CHECK(shape.size() <= sizes.size() && sizes.slice(sizes.size() - shape.size()) == shape, "the sizes ", sizes,
+             " do not end in the normalized_shape ", shape);
+}
+
 Tensor normalize_rows(const Tensor& input, IntArrayRef shape, OptionalTensor weight, OptionalTensor bias, double eps,
                       bool centers) {
   check_floating(input.scalar_type());
   const IntArrayRef sizes = input.sizes();
-  WICK_CHECK(!shape.empty(), "normalized_shape must have at least one dimension");
-  WICK_CHECK(shape.size() <= sizes.size() && sizes.slice(sizes.size() - shape.size()) == shape, "the sizes ", sizes,
-             " do not end in the normalized_shape ", shape);
+  check_normalized_shape(sizes, shape);
   check_parameter("weight", weight, shape);
   check_parameter("bias", bias, shape);
   if (!input.is_contiguous()) return normalize_rows(input.contiguous(), shape, weight, bias, eps, centers);
@@ -166,9 +170,13 @@ Tensor layer_norm(const Tensor& input, IntArrayRef normalized_shape, OptionalTen
 }
 
 Tensor rms_norm(const Tensor& input, IntArrayRef normalized_shape, OptionalTensor weight, std::optional<double> eps) {
-  const double usual =
-      input.scalar_type() == kDouble ? std::numeric_limits<double>::epsilon() : std::numeric_limits<float>::epsilon();
-  return normalize_rows(input, normalized_shape, weight, {}, eps.value_or(usual), false);
+  const double usual = toRealValueType(input.scalar_type()) == kDouble ? std::numeric_limits<double>::epsilon()
+                                                                       : std::numeric_limits<float>::epsilon();
+  if (!input.is_complex()) return normalize_rows(input, normalized_shape, weight, {}, eps.value_or(usual), false);
+  check_normalized_shape(input.sizes(), normalized_shape);
+  const Tensor rows = input.flatten(-std::ssize(normalized_shape));
+  const Tensor result = (rows * (rows.square().mean(-1, true) + eps.value_or(usual)).rsqrt_()).view(input.sizes());
+  return weight ? result * *weight : result;
 }
 
 Tensor group_norm(const Tensor& input, int64_t num_groups, OptionalTensor weight, OptionalTensor bias, double eps,
@@ -183,6 +191,7 @@ Tensor group_norm(const Tensor& input, int64_t num_groups, OptionalTensor weight
 
 Tensor batch_norm(const Tensor& input, OptionalTensor weight, OptionalTensor bias, OptionalTensor running_mean,
                   OptionalTensor running_var, bool training, double momentum, double eps, bool /*cudnn_enabled*/) {
+  if (input.dim() == 1 && input.numel() == 0) return input.clone();
   const Channels channels(input, weight, bias);
   check_channel_parameter("running_mean", running_mean, channels.count());
   check_channel_parameter("running_var", running_var, channels.count());

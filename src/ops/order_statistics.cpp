@@ -124,12 +124,9 @@ std::tuple<Tensor, Tensor> mode(const Tensor& self, int64_t dim, bool keepdim) {
 std::tuple<Tensor, Tensor, Tensor> unique_consecutive(const Tensor& self, bool return_inverse, bool return_counts,
                                                       std::optional<int64_t> dim) {
   const auto [values, inverse, counts] = runs_of(dim ? wick::atleast_1d(self).movedim(*dim, 0) : self.flatten());
+  if (dim && self.dim() > 1) return {values.movedim(0, *dim), inverse, counts};
   const Tensor nothing = counts.new_empty({0});
-  return {values.movedim(0, dim.value_or(0)),
-          !return_inverse ? nothing
-          : dim           ? inverse
-                          : inverse.view(self.sizes()),
-          return_counts ? counts : nothing};
+  return {values, return_inverse ? inverse.view(self.sizes()) : nothing, return_counts ? counts : nothing};
 }
 
 std::tuple<Tensor, Tensor, Tensor> unique_dim(const Tensor& self, int64_t dim, bool, bool, bool) {

@@ -27,7 +27,10 @@ void check_batch_of_images(const Tensor& input) {
 
 Tensor resize(const Tensor& input, IntArrayRef output_size, Mode mode,
               std::array<std::optional<double>, kRank> factors) {
-  if (input.scalar_type() == kByte) return resize(input.to(kFloat), output_size, mode, factors).round_().to(kByte);
+  if (input.scalar_type() == kByte) {
+    if (mode == Mode::nearest) return resize(input.to(kFloat), output_size, mode, factors).to(kByte);
+    return resize_bytes_linearly(input, output_size, mode == Mode::linear_aligned, factors[0], factors[1]);
+  }
   WICK_CHECK_WITH(TypeError, input.is_floating_point(), "is not defined for the dtype ", input.scalar_type());
   check_batch_of_images(input);
   const PerAxis outputs("output_size", output_size, kRank, 1);

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "ops/images.h"
 #include "ops/widening.h"
 
 namespace wick::ops {
@@ -36,7 +37,24 @@ Tensor cubic(const Tensor& x, double a) {
                      wick::where(x < 2, (((x - 5) * x + 8) * x - 4) * a, 0));
 }
 
-enum class Filter : uint8_t { nearest_exact, cubic, smooth_linear, smooth_cubic };
+// Pillow's arithmetic, which PyTorch follows for bytes: weights with as many fractional bits as fit in 16, and a
+// result rounded to a byte after each axis.
+Tensor weigh_bytes(const Tensor& input, int64_t dim, const Tensor& sources, const Tensor& weights, IntArrayRef along) {
+  const Tensor first = sources.narrow(1, 0, 1),
+               merged = wick::zeros_like(weights).scatter_add_(1, sources - first, weights);
+  const auto largest = merged.max().item<double>();
+  int bits = 1;
+  while (bits < 22 && std::ldexp(largest, bits + 1) + 0.5 < 0x1p15) ++bits;
+  const Tensor scaled = merged * (1 << bits), shares = (scaled + 0.5 * scaled.sign()).to(kInt);
+  Tensor sum = shares.new_full({}, 1 << (bits - 1));
+  for (int64_t k = 0; k < sources.size(1); ++k) {
+    sum = sum.addcmul(input.index_select(dim, (first.squeeze(1) + k).clamp_max_(input.size(dim) - 1)),
+                      shares.select(1, k).view(along));
+  }
+  return sum.bitwise_right_shift_(bits).clamp_(0, 255).to(kByte);
+}
+
+enum class Filter : uint8_t { nearest_exact, linear, cubic, smooth_linear, smooth_cubic };
 
 Tensor resize_axis(const Tensor& input, int64_t dim, int64_t size, Factor factor, Filter filter, bool align_corners) {
   const int64_t old_size = input.size(dim);
@@ -49,21 +67,22 @@ Tensor resize_axis(const Tensor& input, int64_t dim, int64_t size, Factor factor
         dim, ((outputs + 0.5) * static_cast<float>(scale)).to(kFloat).to(kLong).clamp_max_(old_size - 1));
   }
   // A smooth filter widens as the image shrinks, and leaves out what falls outside. The plain one repeats the edge.
-  const double width = filter == Filter::cubic ? 1 : std::clamp(scale, 1.0, 2 * from),
-               reach = width * (filter == Filter::smooth_linear ? 1 : 2);
-  const Tensor centres =
-      (align_corners && filter == Filter::cubic ? outputs * scale : (outputs + 0.5) * scale - 0.5).unsqueeze(1);
+  const bool smooth = filter >= Filter::smooth_linear,
+             linear = filter == Filter::linear || filter == Filter::smooth_linear;
+  const double width = !smooth ? 1 : std::clamp(scale, 1.0, 2 * from), reach = width * (linear ? 1 : 2);
+  const Tensor centres = (align_corners && !smooth ? outputs * scale : (outputs + 0.5) * scale - 0.5).unsqueeze(1);
   const Tensor taps = (centres - reach).floor_() + wick::arange(1, std::ceil(2 * reach) + 1, outputs.options()),
                distances = (taps - centres).abs_() / width;
-  Tensor weights = filter == Filter::smooth_linear ? (1 - distances).clamp_min_(0)
-                                                   : cubic(distances, filter == Filter::cubic ? -0.75 : -0.5);
-  if (filter != Filter::cubic) {
+  Tensor weights = linear ? (1 - distances).clamp_min_(0) : cubic(distances, smooth ? -0.5 : -0.75);
+  if (smooth) {
     weights.masked_fill_((taps < 0) | (taps >= old_size), 0);
     weights /= weights.sum(1, true);
   }
   const Tensor sources = taps.clamp(0, old_size - 1).to(kLong), shares = weights.to(input.scalar_type());
   DimVector along(input.sizes().size(), 1);
   along[dim] = size;
+  if (input.dtype() == kByte)
+    return size == old_size ? input.clone() : weigh_bytes(input, dim, sources, weights, along);
   Tensor result;
   for (int64_t k = 0; k < taps.size(1); ++k) {
     const Tensor share = shares.select(1, k).view(along),
@@ -75,10 +94,10 @@ Tensor resize_axis(const Tensor& input, int64_t dim, int64_t size, Factor factor
 
 Tensor resize(const Tensor& input, const Target& target, Filter filter, bool align_corners = false) {
   if (input.dtype() != kByte) check_floating(input);
-  Tensor result = filter == Filter::nearest_exact ? input : widened(input);
+  Tensor result = filter == Filter::nearest_exact || input.dtype() == kByte ? input : widened(input);
   for (int64_t d = std::ssize(target.sizes); d-- > 0;)
     result = resize_axis(result, d + 2, target.sizes[d], target.factors[d], filter, align_corners);
-  if (input.dtype() == kByte && result.is_floating_point()) result.round_().clamp_(0, 255);
+
   return result.to(input.scalar_type()).contiguous(input.suggest_memory_format());
 }
 
@@ -159,6 +178,10 @@ void accumulate(const Tensor& sum, const Tensor& pixels, IntArrayRef sizes, cons
 }
 
 }  // namespace
+
+Tensor resize_bytes_linearly(const Tensor& input, IntArrayRef sizes, bool align_corners, Factor height, Factor width) {
+  return resize(input, with_factors(input, sizes, {height, width}), Filter::linear, align_corners);
+}
 
 #define WICK_RESIZE_EXACT(rank)                                                                   \
   Tensor _upsample_nearest_exact##rank##d(const Tensor& input, OptionalIntArrayRef output_size,   \

@@ -58,8 +58,13 @@ Scalar end_point(const Tensor& tensor) {
 
 }  // namespace
 
-// Tensors carry no lazy conjugation or negation, so there is never one to resolve.
-Tensor unchanged(const Tensor& self) { return self; }
+// Tensors carry no lazy negation, so there is never one to resolve.
+Tensor resolve_neg(const Tensor& self) { return self; }
+
+// What conj gave is read-only, and this is where PyTorch makes it a tensor of its own.
+Tensor resolve_conj(const Tensor& self) {
+  return self.is_complex() && self.storage().is_read_only() ? self.clone() : self;
+}
 
 int64_t sym_size(const Tensor& self, int64_t dim) { return self.size(dim); }
 int64_t sym_stride(const Tensor& self, int64_t dim) { return self.stride(dim); }
