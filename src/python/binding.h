@@ -2,6 +2,7 @@
 #pragma once
 
 #include <nanobind/nanobind.h>
+#include <structmember.h>  // After Python.h, which it needs in Python 3.11.
 #include <wick/core/tensor.h>
 
 namespace wick::python {

@@ -1,6 +1,5 @@
 // The callables for the op table's rows: each holds the overloads of one name, and picks one for each call.
 #include <nanobind/stl/string_view.h>
-#include <structmember.h>
 
 #include <algorithm>
 

@@ -1,5 +1,4 @@
 // The type wick.Tensor, with the properties and methods that are not ops.
-#include <structmember.h>
 #include <wick/base/small_vector.h>
 #include <wick/ops/functions.h>
 
