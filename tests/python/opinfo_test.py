@@ -2,8 +2,10 @@
 
 import functools
 import itertools
+import random
 import zlib
 
+import numpy as np
 import pytest
 import torch
 from differences import OPINFO_DIFFERENCES
@@ -51,7 +53,8 @@ def test_samples_agree(entry):
     ours, theirs = callables(entry.name)
     compared = 0
     for dtype in dtypes_for(entry):
-        torch.default_generator.manual_seed(0)
+        for seed in (torch.default_generator.manual_seed, random.seed, np.random.seed):
+            seed(0)
         for sample in spread_evenly(entry.sample_inputs("cpu", dtype, set_seed=False)):
             arguments, keywords = (sample.input, *sample.args), sample.kwargs
             try:
