@@ -84,7 +84,9 @@ void list_as(int64_t* HWY_RESTRICT to, IntArrayRef sizes, CountedMask mask, int6
     for (uint64_t word = word_at(mask.flags, i, end); word != 0; word &= word - 1) {
       const int64_t position = i + std::countr_zero(word);
       for (; HWY_UNLIKELY(position - row_start >= length); row_start += length) {
-        for (int64_t d = outer_dims; d-- > 0 && ++row[d] == sizes[d];) row[d] = 0;
+        for (int64_t d = outer_dims; d-- > 0; row[d] = 0) {
+          if (++row[d] < sizes[d]) break;
+        }
       }
       for (int64_t d = 0; d < outer_dims; ++d) *to++ = row[d];
       *to++ = position - row_start;

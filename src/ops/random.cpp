@@ -27,7 +27,7 @@ GeneratorState& stream_for(Device device, const MaybeGenerator& generator) {
 }
 
 // Fills a tensor of a real dtype in memory order.
-const Tensor& draw(const Tensor& self, const Distribution& distribution, const MaybeGenerator& generator) {
+Tensor draw(const Tensor& self, const Distribution& distribution, const MaybeGenerator& generator) {
   if (self.is_mkldnn()) return self.copy_(draw(wick::empty(self.sizes(), self.dtype()), distribution, generator));
   GeneratorState& stream = stream_for(self.device(), generator);
   if (self.numel() == 0) return self;
