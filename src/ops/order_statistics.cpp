@@ -124,7 +124,7 @@ std::tuple<Tensor, Tensor> mode(const Tensor& self, int64_t dim, bool keepdim) {
 std::tuple<Tensor, Tensor, Tensor> unique_consecutive(const Tensor& self, bool return_inverse, bool return_counts,
                                                       std::optional<int64_t> dim) {
   const auto [values, inverse, counts] = runs_of(dim ? wick::atleast_1d(self).movedim(*dim, 0) : self.flatten());
-  if (dim && self.dim() > 1) return {values.movedim(0, *dim), inverse, counts};
+  if (dim && (*dim != 0 || self.dim() > 1)) return {values.movedim(0, *dim), inverse, counts};
   const Tensor nothing = counts.new_empty({0});
   return {values, return_inverse ? inverse.view(self.sizes()) : nothing, return_counts ? counts : nothing};
 }

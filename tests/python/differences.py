@@ -18,8 +18,6 @@ OPINFO_DIFFERENCES = {
     "nn.functional.embedding_bag": "the sample has the weight first",
     "nn.functional.fractional_max_pool2d": "the windows are random",
     "nn.functional.fractional_max_pool3d": "the windows are random",
-    "nn.functional.interpolate.bicubic": "PyTorch resizes bytes in fixed point",
-    "nn.functional.interpolate.bilinear": "PyTorch resizes bytes in fixed point",
     "nn.functional.margin_ranking_loss": "PyTorch's difference of bytes wraps around",
     "nn.functional.rms_norm": "wick refuses complex inputs",
     "svd": "the vectors that complete a basis are arbitrary",
