@@ -32,9 +32,13 @@ class Relay {
   static constexpr size_t kChunkBytes = 4 << 20;
 
   static bool pays_for(const void* host, size_t nbytes) {
-    unsigned flags = 0;
-    return nbytes >= 2 * kChunkBytes && get_num_threads() > 1 &&
-           WICK_TRY_DRIVER(cuMemHostGetFlags, &flags, const_cast<void*>(host)) != CUDA_SUCCESS;
+    if (nbytes < 2 * kChunkBytes || get_num_threads() == 1) return false;
+    // The one query for which memory that the driver has never seen is no error.
+    CUpointer_attribute attribute = CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
+    unsigned type = 0;
+    void* answer = &type;
+    WICK_DRIVER(cuPointerGetAttributes, 1, &attribute, &answer, reinterpret_cast<CUdeviceptr>(host));
+    return type == 0;
   }
 
   Relay(Stream stream, size_t nbytes) : stream_(stream), nbytes_(nbytes) {

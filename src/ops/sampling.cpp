@@ -251,12 +251,12 @@ Tensor grid_sampler(const Tensor& input, const Tensor& grid, int64_t interpolati
              "there is no interpolation mode ", interpolation_mode, " with padding mode ", padding_mode, " in ", rank,
              " dimensions");
   const Tensor points = widened(grid).flatten(1, -2).unsqueeze(1), pixels = widened(input).flatten(2);
-  std::vector<std::vector<Tap>> axes;
+  std::vector<Tap> axes[3];
   for (int64_t d = 0; d < rank; ++d)
-    axes.push_back(taps_along(points.select(-1, rank - 1 - d), input.size(2 + d), interpolation_mode, padding_mode,
-                              align_corners));
+    axes[d] =
+        taps_along(points.select(-1, rank - 1 - d), input.size(2 + d), interpolation_mode, padding_mode, align_corners);
   const Tensor sum = pixels.new_zeros({input.size(0), input.size(1), points.size(2)});
-  accumulate(sum, pixels, input.sizes().slice(2), axes.data(),
+  accumulate(sum, pixels, input.sizes().slice(2), axes,
              {sum.new_zeros({}, kLong), sum.new_ones({}), sum.new_zeros({}, kBool)});
   return sum.unflatten(2, grid.sizes().slice(1, rank)).to(input.scalar_type());
 }

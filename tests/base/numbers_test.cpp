@@ -8,11 +8,15 @@
 namespace wick {
 namespace {
 
-static_assert(std::is_same_v<at::Half, Half> && std::is_same_v<c10::Half, Half>);
-static_assert(std::is_same_v<at::BFloat16, BFloat16> && std::is_same_v<c10::BFloat16, BFloat16>);
+static_assert(std::is_same_v<at::Half, Half>);
+static_assert(std::is_same_v<c10::Half, Half>);
+static_assert(std::is_same_v<at::BFloat16, BFloat16>);
+static_assert(std::is_same_v<c10::BFloat16, BFloat16>);
 static_assert(sizeof(Half) == 2 && std::is_trivial_v<Half>);
-static_assert(std::is_same_v<decltype(Half() + Half()), Half> && std::is_same_v<decltype(2 * Half()), Half>);
-static_assert(std::is_same_v<decltype(Half() + 1.0F), float> && std::is_same_v<decltype(Half() * 1.0), double>);
+static_assert(std::is_same_v<decltype(Half() + Half()), Half>);
+static_assert(std::is_same_v<decltype(2 * Half()), Half>);
+static_assert(std::is_same_v<decltype(Half() + 1.0F), float>);
+static_assert(std::is_same_v<decltype(Half() * 1.0), double>);
 
 template <class T>
 class Float16 : public testing::Test {

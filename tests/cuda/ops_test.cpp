@@ -2,6 +2,7 @@
 #include <atomic>
 #include <cstring>
 #include <set>
+#include <sstream>
 #include <thread>
 
 #include "cuda/samples/samples.h"
@@ -165,16 +166,21 @@ class Family : public testing::Test {
  public:
   explicit Family(void (*fill)(Samples&)) : fill_(fill) {}
 
-  // On several threads, since most of the time goes to compiling kernels.
+  // On several threads, since most of the time goes to compiling kernels. NVRTC gains more from several processes,
+  // and WICK_SHARE=2/8 makes this one take the third of every eight samples.
   void TestBody() override {
     Samples samples;
     fill_(samples);
+    size_t share = 0, shares = 1;
+    char slash = 0;
+    if (const char* text = std::getenv("WICK_SHARE")) std::istringstream(text) >> share >> slash >> shares;
+    ASSERT_LT(share, shares);
     std::atomic<size_t> next = 0;
-    std::vector<std::jthread> workers(std::clamp(std::thread::hardware_concurrency(), 2U, 16U));
+    std::vector<std::jthread> workers(std::clamp<size_t>(std::thread::hardware_concurrency() / shares, 2, 16));
     for (std::jthread& worker : workers) {
       worker = std::jthread([&] {
         for (size_t i = next++; i < samples.all().size(); i = next++) {
-          if (samples.all()[i].needs_gpu && is_emulated()) continue;
+          if (i % shares != share || (samples.all()[i].needs_gpu && is_emulated())) continue;
           EXPECT_NO_THROW(compare(samples.all()[i]));
         }
       });

@@ -14,8 +14,10 @@ static Tensor twice(const Tensor& x) { return x * 2; }
 
 namespace {
 
-static_assert(std::is_same_v<at::Tensor, wick::Tensor> && std::is_same_v<torch::Tensor, wick::Tensor>);
-static_assert(std::is_same_v<c10::Error, wick::Error> && std::is_same_v<c10::complex<float>, std::complex<float>>);
+static_assert(std::is_same_v<at::Tensor, wick::Tensor>);
+static_assert(std::is_same_v<torch::Tensor, wick::Tensor>);
+static_assert(std::is_same_v<c10::Error, wick::Error>);
+static_assert(std::is_same_v<c10::complex<float>, std::complex<float>>);
 
 TEST(Compat, OptionsComeInEveryUsualSpelling) {
   const auto options = torch::TensorOptions().dtype(torch::kFloat64).device(torch::kCPU).requires_grad(false);

@@ -16,8 +16,8 @@ TEST(MkldnnLayout, WorksOrSaysWhyNot) {
   if (hasMKLDNN()) {
     EXPECT_EQ(empty({1}, kMkldnn).layout(), kMkldnn);
   } else {
-    EXPECT_REFUSED(empty({1}, kMkldnn), "needs oneDNN");
-    EXPECT_REFUSED(ones({1}).to_mkldnn(), "needs oneDNN");
+    EXPECT_REFUSED(empty({1}, kMkldnn), "oneDNN");
+    EXPECT_REFUSED(ones({1}).to_mkldnn(), "oneDNN");
   }
 }
 

@@ -68,7 +68,7 @@ Tensor Dice::scramble(const Tensor& tensor) {
     extent = strides[d] * std::max<int64_t>(tensor.size(d), 1);
   }
   const int64_t offset = between(0, 3);
-  const Tensor result = zeros(offset + extent, tensor.options()).as_strided(tensor.sizes(), strides, offset);
+  Tensor result = zeros(offset + extent, tensor.options()).as_strided(tensor.sizes(), strides, offset);
   if (!tensor.is_cpu()) return result.copy_(tensor);
   const std::vector<std::byte*> to = addresses(result), from = addresses(tensor);
   for (size_t i = 0; i < to.size(); ++i) std::memcpy(to[i], from[i], tensor.itemsize());

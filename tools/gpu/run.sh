@@ -21,24 +21,42 @@ attempt() {
   ((status == 0 || status == 77))
 }
 
+# Runs a command as several processes that share its samples.
+shared() {
+  local failed=0 jobs=() count=$1
+  shift
+  for ((share = 0; share < count; ++share)); do
+    WICK_SHARE=$share/$count attempt "$@" &
+    jobs+=($!)
+  done
+  for job in "${jobs[@]}"; do wait "$job" || failed=1; done
+  return $failed
+}
+
 tests() {
   local failed=0
   for program in tests/cuda/cuda_*; do
-    CUDA_VISIBLE_DEVICES=$([[ $program == *absence* ]] && echo -1 || echo "${CUDA_VISIBLE_DEVICES:-0}") \
-      attempt "$program" --gpu --gtest_brief=1 || failed=1
+    case $program in
+      *absence*) CUDA_VISIBLE_DEVICES=-1 attempt "$program" --gtest_brief=1 ;;
+      *ops_test) shared 14 "$program" --gpu --gtest_brief=1 ;;
+      *) attempt "$program" --gpu --gtest_brief=1 ;;
+    esac || failed=1
   done
   return $failed
 }
 
 sanitizer() {
-  WICK_CUDA_NO_MEMORY_CACHE=1 LIMIT=60 attempt compute-sanitizer --error-exitcode 1 --print-limit 10 \
+  WICK_CUDA_NO_MEMORY_CACHE=1 shared 6 compute-sanitizer --error-exitcode 1 --print-limit 10 \
     tests/cuda/cuda_ops_test --gpu --gtest_brief=1 --gtest_filter="${SANITIZED:-Ops.*:-*_formulas}"
 }
 
 # GPU machines often have an instruction set that others lack.
 cpu() {
   local failed=0
-  for program in tests/*_test; do WICK_CPU_CAPABILITY=avx512 attempt "$program" --gtest_brief=1 || failed=1; done
+  for program in tests/*_test; do
+    [[ $program =~ mkldnn|factorization ]] && continue # Their libraries are too large for the bundle.
+    WICK_CPU_CAPABILITY=avx512 attempt "$program" --gtest_brief=1 || failed=1
+  done
   return $failed
 }
 

@@ -177,7 +177,7 @@ CUresult cuMemHostAlloc(void** data, size_t nbytes, unsigned) {
   return nbytes <= emulator::kDeviceBytes && posix_memalign(data, 256, nbytes) == 0 ? CUDA_SUCCESS
                                                                                     : CUDA_ERROR_OUT_OF_MEMORY;
 }
-CUresult cuMemHostGetFlags(unsigned*, void*) { return CUDA_ERROR_INVALID_VALUE; }
+CUresult cuPointerGetAttributes(unsigned, CUpointer_attribute*, void**, CUdeviceptr) { return CUDA_SUCCESS; }
 CUresult cuMemFreeHost(void* data) {
   std::free(data);
   return CUDA_SUCCESS;

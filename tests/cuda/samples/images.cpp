@@ -44,10 +44,11 @@ WICK_SAMPLES(convolution) {
       {{2, 6, 5, 4}, {6, 2, 4, 3}, {2, 3}, {1}, {1, 2}, 2, true},
       {{1, 2, 3, 4, 3}, {2, 3, 2, 2, 2}, {2}, {0}, {1}, 1, true},
   };
-  // The first is within reach of wick's own kernels. The others go to cuDNN.
+  // The first is within reach of wick's own kernels. The others go to cuDNN. None is a plain 3x3, for which the
+  // CPU would use Winograd's method, whose sums are not exact.
   const Layer large[] = {
-      {{1, 512, 7, 7}, {512, 512, 3, 3}, {1}, {1}, {1}},
-      {{2, 640, 28, 27}, {136, 640, 3, 3}, {1}, {1}, {1}},
+      {{1, 512, 7, 7}, {512, 512, 3, 3}, {1}, {2}, {2}},
+      {{2, 640, 28, 27}, {136, 640, 3, 3}, {1}, {2}, {2}},
       {{1, 2048, 30, 30}, {192, 1024, 5, 5}, {2}, {4}, {2}, 2},
       {{1, 512, 6, 14, 14}, {72, 512, 3, 3, 3}, {1}, {1}, {1}},
       {{1, 1024, 2100}, {48, 1024, 11}, {1}, {5}, {1}},
@@ -62,7 +63,12 @@ WICK_SAMPLES(convolution) {
     }
   }
   // TF32 would round these inputs to 1, where float sums them exactly.
-  samples.add("conv2d", {full({2, 640, 30, 30}, 1 + 0x1p-12), whole(samples, {136, 640, 3, 3})}).exact().gpu_only();
+  samples.add("conv2d", {full({2, 640, 30, 30}, 1 + 0x1p-12), whole(samples, {136, 640, 4, 3})}).exact().gpu_only();
+  for (const Ints& sizes : {Ints{1, 64, 56, 56}, Ints{2, 640, 28, 27}}) {
+    samples.add("conv2d", {samples.tensor(sizes), samples.tensor({136, sizes[1], 3, 3}) / sizes[1], std::nullopt, 1, 1})
+        .loose(25)
+        .gpu_only();
+  }
 
   for (int rank = 1; rank <= 3; ++rank) {
     Ints input(static_cast<size_t>(rank) + 2, 4), weight(input.size(), 2);
