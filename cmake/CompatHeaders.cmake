@@ -9,11 +9,11 @@ endfunction()
 wick_forward_headers(torch/torch.h torch/all torch/cuda torch/types torch/utils)
 wick_forward_headers(
   ATen/ATen.h
-  ATen/Context ATen/CPUGeneratorImpl ATen/Functions ATen/OpMathType ATen/Parallel ATen/Tensor ATen/TensorIndexing
+  ATen/Context ATen/CPUGeneratorImpl ATen/Functions ATen/OpMathType  ATen/AccumulateType ATen/ExpandUtils ATen/WrapDimUtils ATen/Tensor ATen/TensorIndexing
   ATen/TensorOperators ATen/core/Tensor ATen/core/TensorAccessor ATen/core/Generator ATen/core/grad_mode
   c10/core/Device c10/core/DeviceType c10/core/GradMode c10/core/InferenceMode c10/core/Layout c10/core/MemoryFormat
   c10/core/Scalar c10/core/ScalarType c10/core/Storage c10/core/StorageImpl c10/core/TensorImpl c10/core/TensorOptions
-  c10/util/ArrayRef c10/util/BFloat16 c10/util/Half c10/util/accumulate c10/util/complex)
+  c10/util/ArrayRef c10/util/BFloat16 c10/util/Half c10/util/SmallVector c10/util/accumulate c10/util/complex)
 wick_forward_headers(ATen/ATen.h ATen/DeviceGuard c10/core/DeviceGuard c10/core/Stream)
 wick_forward_headers(
   c10/cuda/CUDAException.h
@@ -50,5 +50,5 @@ wick_dispatch_macros(ALL_TYPES ${integral} ${floating})
 wick_dispatch_macros(ALL_TYPES_AND_COMPLEX ${integral} ${floating} ${complex})
 file(CONFIGURE OUTPUT "${WICK_GENERATED}/include/wick/compat/ATen/DispatchSets.h" CONTENT "${macros}")
 
-wick_forward_headers(torch/torch.h torch/script torch/nn/functional torch/special)
+wick_forward_headers(torch/torch.h torch/script torch/version torch/nn/functional torch/special)
 wick_forward_headers(torch/library.h ATen/core/dispatch/Dispatcher ATen/core/ivalue)

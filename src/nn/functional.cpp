@@ -3,7 +3,7 @@
 
 #include "ops/boundary.h"
 
-namespace wick::nn::functional {
+namespace wick::neural::functional {
 namespace {
 
 // ATen numbers its modes.
@@ -406,4 +406,4 @@ Tensor interpolate(const Tensor& input, const InterpolateFuncOptions& options) t
   ops::rethrow_as("interpolate");
 }
 
-}  // namespace wick::nn::functional
+}  // namespace wick::neural::functional

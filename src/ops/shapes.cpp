@@ -163,6 +163,20 @@ Tensor copy(const Tensor& self, const Tensor& src, bool non_blocking) {
   return wick::empty_like(self).copy_(src, non_blocking);
 }
 
+void fill_diagonal_(Tensor& self, const Scalar& fill_value, bool wrap) {
+  check_rank(self, 2);
+  int64_t stride = 0;
+  for (int64_t d = 0; d < self.dim(); ++d) {
+    WICK_CHECK(self.dim() == 2 || self.size(d) == self.size(0), "needs a matrix or equal sizes, got ", self.sizes());
+    stride += self.stride(d);
+  }
+  // Wrapping starts again after one row is left out.
+  for (int64_t row = 0; row == 0 || (wrap && row < self.size(0) && self.numel() > 0); row += self.size(1) + 1) {
+    self.as_strided(std::min(self.size(0) - row, self.size(1)), stride, self.storage_offset() + row * self.stride(0))
+        .fill_(fill_value);
+  }
+}
+
 Tensor hstack(TensorList tensors) {
   return wick::cat(wick::atleast_1d(tensors), !tensors.empty() && tensors[0].dim() > 1 ? 1 : 0);
 }

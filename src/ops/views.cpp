@@ -418,9 +418,3 @@ void set_(Tensor& self, const Tensor& source) {
 void set_(Tensor& self) { become(self, self.new_empty({0})); }
 
 }  // namespace wick::ops
-
-wick::Tensor wick::Tensor::operator[](const Tensor& index) const {
-  WICK_CHECK_INDEX(index.defined() && index.dim() == 0 && isIntegralType(index.scalar_type(), false),
-                   "operator[]: needs an integer tensor of no dimensions; use index() for any other");
-  return select(0, index.item<int64_t>());
-}

@@ -58,6 +58,22 @@ TEST(Compat, ChecksAndGuards) {
   EXPECT_TRUE(at::GradMode::is_enabled());
 }
 
+TEST(Compat, HelpersOfExtensionAuthors) {
+  using namespace torch;
+  const Tensor x = nn::functional::relu(arange(6.0)).view({3, 2});
+  const auto count = [](int64_t first, int64_t last, int64_t start) { return start + last - first; };
+  EXPECT_EQ(at::parallel_reduce(3, 1000, 7, int64_t{0}, count, std::plus()), 997);
+  EXPECT_EQ(at::infer_size({3, 1}, {4}), std::vector<int64_t>({3, 4}));
+  EXPECT_REFUSED(at::checkDim("mine", {x, "x", 1}, 1), "mine", "'x'", "[3, 2]");
+  EXPECT_SAME(torch::empty({0}).set_(x.storage(), 1, {2}, {3}), torch::tensor({1.0, 4.0}));
+  EXPECT_REFUSED(torch::empty({0}).set_(x.storage(), 5, {2}), "set_", "outside");
+  EXPECT_EQ(x[2][1].item<size_t>(), 5U);
+  EXPECT_REFUSED((-x)[2][1].item<size_t>(), "-5");
+  EXPECT_REFUSED(x.requires_grad_(), "requires_grad_", "autograd");
+  EXPECT_SAME(zeros({4, 2}, kLong).fill_diagonal_(1, true), torch::tensor({{1, 0}, {0, 1}, {0, 0}, {1, 0}}));
+  EXPECT_SAME(torch::tensor(std::vector{true, false}).__or__(false), torch::tensor({true, false}));
+}
+
 TEST(Printing, MatchesLibTorch) {
   const auto counting = [](at::IntArrayRef sizes) {
     return at::arange(c10::multiply_integers(sizes), at::kDouble).view(sizes);

@@ -3,6 +3,8 @@
 
 #include <wick/base/scalar_type.h>
 
+#include <utility>
+
 namespace wick {
 
 class WICK_API Scalar {
@@ -44,9 +46,15 @@ class WICK_API Scalar {
 
   template <class T>
   T to() const {
-    // As in LibTorch, small negative numbers may stand for the bytes that they wrap to.
-    check_fits(dtype_of<T> == kByte && type_ == kLong && integer_ < 0 ? kChar : dtype_of<T>);
-    return cast<T>();
+    if constexpr (requires { CppTypeToScalarType<T>::value; }) {
+      // As in LibTorch, small negative numbers may stand for the bytes that they wrap to.
+      check_fits(dtype_of<T> == kByte && type_ == kLong && integer_ < 0 ? kChar : dtype_of<T>);
+      return cast<T>();
+    } else {
+      const auto whole = to<int64_t>();
+      WICK_CHECK(std::in_range<T>(whole), "the value ", whole, " does not fit in the integer type asked for");
+      return static_cast<T>(whole);
+    }
   }
 #define WICK_DEFINE_GETTER(type, name) \
   type to##name() const { return to<type>(); }

@@ -44,3 +44,10 @@ WICK_API std::ostream& operator<<(std::ostream& out, DeviceType type);
 WICK_API std::ostream& operator<<(std::ostream& out, Device device);
 
 }  // namespace wick
+
+template <>
+struct std::hash<wick::Device> {
+  size_t operator()(wick::Device device) const noexcept {
+    return static_cast<size_t>(device.type()) << 8 | static_cast<uint8_t>(device.index());
+  }
+};

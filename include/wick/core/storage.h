@@ -124,6 +124,11 @@ class WICK_API Storage {
   size_t nbytes() const { return impl().nbytes(); }
   Device device() const { return impl().device(); }
   const void* data() const { return impl().data(); }
+  struct DataPtr {
+    void* address;
+    void* get() const { return address; }
+  };
+  DataPtr data_ptr() const { return {impl().data()}; }
   void* mutable_data() const {
     WICK_CHECK(!is_read_only(), "mutable_data: the memory is read-only");
     return impl().data();

@@ -102,11 +102,35 @@ class WICK_API Tensor {
   bool is_cuda() const { return device().is_cuda(); }
   bool is_pinned() const { return has_storage() && impl_->storage()->is_pinned(); }
   bool is_mkldnn() const { return (impl_->traits() & TensorImpl::kOpaque) != 0; }
+  // Kinds of tensor that wick does not have.
   bool is_sparse() const { return false; }
   bool is_quantized() const { return false; }
+  bool is_nested() const { return false; }
+  bool is_meta() const { return false; }
+  bool is_mps() const { return false; }
+  bool is_conj() const { return false; }
+  bool is_neg() const { return false; }
+  bool has_names() const { return false; }
+
   Layout layout() const { return is_mkldnn() ? kMkldnn : kStrided; }
   TensorOptions options() const { return TensorOptions(scalar_type()).device(device()).layout(layout()); }
   bool requires_grad() const { return impl_->gradient_state() != nullptr; }
+  // Only false is accepted, until wick has autograd.
+  const Tensor& requires_grad_(bool required = true) const;
+  const Tensor& set_requires_grad(bool required) const { return requires_grad_(required); }
+  bool is_same_size(const Tensor& other) const { return sizes() == other.sizes(); }
+  // What older programs dispatch on.
+  struct Type {
+    ScalarType dtype;
+    Device device;
+    std::string name;
+
+    operator ScalarType() const { return dtype; }
+    ScalarType scalarType() const { return dtype; }
+    bool is_cuda() const { return device.is_cuda(); }
+    std::string toString() const { return name; }
+  };
+  Type type() const { return {scalar_type(), device(), toString()}; }
   // Such as "CPUFloatType".
   std::string toString() const;
 
@@ -181,6 +205,25 @@ class WICK_API Tensor {
   Tensor& index_put_(ArrayRef<indexing::TensorIndex> indices, const Scalar& value) const;
   Tensor& index_put_(std::initializer_list<indexing::TensorIndex> indices, const Tensor& values) const;
   Tensor& index_put_(std::initializer_list<indexing::TensorIndex> indices, const Scalar& value) const;
+
+  Tensor data() const { return detach(); }
+  // Makes every handle to this tensor show the other's elements, whatever their dtype and device.
+  void set_data(const Tensor& other) const;
+  // Makes this a view of a storage. Without strides, it is contiguous.
+  Tensor& set_(const Storage& source) const;
+  Tensor& set_(const Storage& source, int64_t storage_offset, IntArrayRef size, IntArrayRef stride = {}) const;
+  // Writes the type and the sizes to the standard error stream.
+  void print() const;
+
+#define WICK_OPERATOR_METHOD(name, op)                         \
+  Tensor name(const Tensor& other) const { return op(other); } \
+  Tensor name(const Scalar& other) const { return op(other); }
+  WICK_OPERATOR_METHOD(__and__, bitwise_and)
+  WICK_OPERATOR_METHOD(__or__, bitwise_or)
+  WICK_OPERATOR_METHOD(__xor__, bitwise_xor)
+  WICK_OPERATOR_METHOD(__lshift__, bitwise_left_shift)
+  WICK_OPERATOR_METHOD(__rshift__, bitwise_right_shift)
+#undef WICK_OPERATOR_METHOD
 
   Tensor cpu() const { return to(TensorOptions(kCPU)); }
   Tensor cuda() const { return is_cuda() ? *this : to(TensorOptions(kCUDA)); }

@@ -4,7 +4,7 @@
 #include <wick/nn/options.h>
 #include <wick/ops/operators.h>
 
-namespace wick::nn::functional {
+namespace wick::neural::functional {
 
 using wick::linear, wick::mish, wick::one_hot, wick::prelu, wick::silu;
 
@@ -107,4 +107,4 @@ WICK_API Tensor triplet_margin_loss(const Tensor& anchor, const Tensor& positive
 WICK_API Tensor ctc_loss(const Tensor& log_probs, const Tensor& targets, const Tensor& input_lengths,
                          const Tensor& target_lengths, const CTCLossFuncOptions& options = {});
 
-}  // namespace wick::nn::functional
+}  // namespace wick::neural::functional

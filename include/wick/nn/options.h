@@ -6,7 +6,7 @@
 
 namespace wick {
 
-namespace nn {
+namespace neural {
 
 // A choice among named alternatives.
 struct Mode {
@@ -34,9 +34,9 @@ struct Padding {
   std::string_view mode;
 };
 
-}  // namespace nn
+}  // namespace neural
 
-inline constexpr nn::Mode kNone{"none"}, kMean{"mean"}, kSum{"sum"}, kBatchMean{"batchmean"}, kConstant{"constant"},
+inline constexpr neural::Mode kNone{"none"}, kMean{"mean"}, kSum{"sum"}, kBatchMean{"batchmean"}, kConstant{"constant"},
     kReflect{"reflect"}, kReplicate{"replicate"}, kCircular{"circular"}, kNearest{"nearest"},
     kNearestExact{"nearest-exact"}, kLinear{"linear"}, kBilinear{"bilinear"}, kBicubic{"bicubic"},
     kTrilinear{"trilinear"}, kArea{"area"}, kZeros{"zeros"}, kBorder{"border"}, kReflection{"reflection"},
@@ -51,7 +51,7 @@ inline constexpr nn::Mode kNone{"none"}, kMean{"mean"}, kSum{"sum"}, kBatchMean{
   const Type& name() const { return name##_; } \
   Type name##_
 
-namespace nn::functional {
+namespace neural::functional {
 
 struct ReLUFuncOptions {
   WICK_OPTION(ReLUFuncOptions, bool, inplace) = false;
@@ -199,6 +199,7 @@ using ConvTranspose3dFuncOptions = ConvTransposeFuncOptions;
 
 struct MaxPoolFuncOptions {
   MaxPoolFuncOptions(Sizes kernel_size) : kernel_size_(std::move(kernel_size)) {}
+  MaxPoolFuncOptions(std::initializer_list<int64_t> kernel_size) : kernel_size_(kernel_size) {}
   WICK_OPTION(MaxPoolFuncOptions, Sizes, kernel_size);
   WICK_OPTION(MaxPoolFuncOptions, Sizes, stride);
   WICK_OPTION(MaxPoolFuncOptions, Sizes, padding) = 0;
@@ -212,6 +213,7 @@ using MaxPool3dFuncOptions = MaxPoolFuncOptions;
 
 struct AvgPoolFuncOptions {
   AvgPoolFuncOptions(Sizes kernel_size) : kernel_size_(std::move(kernel_size)) {}
+  AvgPoolFuncOptions(std::initializer_list<int64_t> kernel_size) : kernel_size_(kernel_size) {}
   WICK_OPTION(AvgPoolFuncOptions, Sizes, kernel_size);
   WICK_OPTION(AvgPoolFuncOptions, Sizes, stride);
   WICK_OPTION(AvgPoolFuncOptions, Sizes, padding) = 0;
@@ -226,6 +228,7 @@ using AvgPool3dFuncOptions = AvgPoolFuncOptions;
 
 struct AdaptivePoolFuncOptions {
   AdaptivePoolFuncOptions(Sizes output_size) : output_size_(std::move(output_size)) {}
+  AdaptivePoolFuncOptions(std::initializer_list<int64_t> output_size) : output_size_(output_size) {}
   WICK_OPTION(AdaptivePoolFuncOptions, Sizes, output_size);
 };
 
@@ -238,6 +241,7 @@ using AdaptiveMaxPool3dFuncOptions = AdaptivePoolFuncOptions;
 
 struct UnfoldFuncOptions {
   UnfoldFuncOptions(Sizes kernel_size) : kernel_size_(std::move(kernel_size)) {}
+  UnfoldFuncOptions(std::initializer_list<int64_t> kernel_size) : kernel_size_(kernel_size) {}
   WICK_OPTION(UnfoldFuncOptions, Sizes, kernel_size);
   WICK_OPTION(UnfoldFuncOptions, Sizes, dilation) = 1;
   WICK_OPTION(UnfoldFuncOptions, Sizes, padding) = 0;
@@ -256,6 +260,7 @@ struct FoldFuncOptions {
 
 struct PadFuncOptions {
   PadFuncOptions(Sizes pad) : pad_(std::move(pad)) {}
+  PadFuncOptions(std::initializer_list<int64_t> pad) : pad_(pad) {}
   WICK_OPTION(PadFuncOptions, Sizes, pad);
   WICK_OPTION(PadFuncOptions, Mode, mode) = kConstant;
   WICK_OPTION(PadFuncOptions, double, value) = 0;
@@ -306,6 +311,7 @@ struct InstanceNormFuncOptions {
 
 struct LayerNormFuncOptions {
   LayerNormFuncOptions(Sizes normalized_shape) : normalized_shape_(std::move(normalized_shape)) {}
+  LayerNormFuncOptions(std::initializer_list<int64_t> normalized_shape) : normalized_shape_(normalized_shape) {}
   WICK_OPTION(LayerNormFuncOptions, Sizes, normalized_shape);
   WICK_OPTION(LayerNormFuncOptions, Tensor, weight);
   WICK_OPTION(LayerNormFuncOptions, Tensor, bias);
@@ -450,5 +456,5 @@ struct CTCLossFuncOptions {
   WICK_OPTION(CTCLossFuncOptions, bool, zero_infinity) = false;
 };
 
-}  // namespace nn::functional
+}  // namespace neural::functional
 }  // namespace wick

@@ -74,4 +74,9 @@ class WICK_API TensorData {
 // A copy of the data. Unless the options say otherwise, `int` and wider give Long, and floats the default dtype.
 inline Tensor tensor(const TensorData& data, const TensorOptions& options = {}) { return data.to_tensor(options); }
 
+template <std::same_as<std::vector<bool>> Bits>
+Tensor tensor(const Bits& bits, const TensorOptions& options = {}) {
+  return wick::tensor(std::vector<uint8_t>(bits.begin(), bits.end()), TensorOptions(kBool).merge_in(options));
+}
+
 }  // namespace wick

@@ -34,13 +34,16 @@ WICK_SAMPLES(composed_shapes) {
       "flipud rot90 argwhere nonzero_numpy alias_copy diagonal_copy squeeze_copy t_copy unbind_copy.int sym_numel "
       "sym_storage_offset sym_is_contiguous positive isreal frexp.Tensor",
       {m});
-  ops.add("atleast_1d.Sequence atleast_2d.Sequence atleast_3d.Sequence dstack column_stack block_diag concat",
-          {Tensors{m, m}});
+  ops.add(
+      "atleast_1d.Sequence atleast_2d.Sequence atleast_3d.Sequence dstack column_stack block_diag concat concatenate "
+      "row_stack",
+      {Tensors{m, m}});
   ops.add(
       "tensor_split.sections hsplit.int vsplit.int unsafe_chunk unsafe_split.Tensor repeat_interleave.self_int "
       "mvlgamma unsqueeze_copy",
       {m, 2});
-  ops.add("squeeze_copy.dim sym_size.int sym_stride.int glu fill.Scalar float_power.Tensor_Scalar", {m, 1});
+  ops.add("squeeze_copy.dim sym_size.int sym_stride.int glu fill_diagonal_ fill.Scalar float_power.Tensor_Scalar",
+          {m, 1});
   ops.add("tensor_split.indices hsplit.array vsplit.array squeeze_copy.dims", {m, Ints{1}});
   ops.add("copy nextafter polar float_power.Tensor_Tensor", {m, m.flip(0)});
   ops.add("swapdims moveaxis.int transpose_copy.int", {m, 0, 1});

@@ -2,6 +2,9 @@
 #pragma once
 
 #include <ATen/Dispatch.h>
+#include <ATen/Parallel.h>
+#include <ATen/TensorUtils.h>
+#include <c10/macros/Macros.h>
 #include <c10/namespaces.h>
 #include <c10/util/Exception.h>
 #include <c10/util/Optional.h>
@@ -13,6 +16,7 @@
 #include <cassert>
 #include <cmath>
 #include <cstring>
+#include <iomanip>
 #include <iostream>
 #include <map>
 #include <numeric>
@@ -20,7 +24,14 @@
 
 namespace c10 {
 template <class T>
-using List = std::vector<T>;
+struct List : std::vector<T> {
+  using std::vector<T>::vector;
+  T get(size_t index) const { return this->at(index); }
+  void set(size_t index, T value) { this->at(index) = std::move(value); }
+  std::vector<T> vec() const { return *this; }
+};
+template <class T, size_t kInline = 8>
+using SmallVector = std::conditional_t<std::is_trivially_copyable_v<T>, wick::SmallVector<T, kInline>, std::vector<T>>;
 template <class T>
 using complex = std::complex<T>;
 using std::string_view;
@@ -29,6 +40,14 @@ using std::string_view;
 namespace at {
 
 using TensorBase = Tensor;
+
+// The type in which LibTorch's own kernels add up.
+template <class T, bool kOnCuda>
+using acc_type = std::conditional_t<std::is_integral_v<T> && !std::is_same_v<T, bool>, int64_t,
+                                    std::conditional_t<std::is_same_v<T, float> && !kOnCuda, double, opmath_type<T>>>;
+
+constexpr ScalarType promote_types(ScalarType a, ScalarType b) { return promoteTypes(a, b); }
+constexpr bool can_cast(ScalarType from, ScalarType to) { return canCast(from, to); }
 
 namespace Reduction {
 enum Reduction { None, Mean, Sum };

@@ -8,10 +8,25 @@
 #include <wick/ops/special.h>
 
 // Programs come to rely on what LibTorch's headers include.
+#include <chrono>
+#include <deque>
 #include <fstream>
+#include <list>
+#include <mutex>
 #include <set>
+#include <thread>
 #include <unordered_set>
 
+// Users reopen torch::nn. If there were a wick::nn too, `using namespace torch` would make the name ambiguous.
 namespace torch::nn {
-using namespace wick::nn;
+using namespace wick::neural;
 }
+
+namespace torch::autograd {
+using Variable = Tensor;
+using wick::AutoGradMode, wick::GradMode;
+}  // namespace torch::autograd
+
+namespace torch::mps {
+constexpr bool is_available() { return false; }
+}  // namespace torch::mps
