@@ -111,7 +111,11 @@ PointwiseLoop pointwise_loop(FormulaId formula, ScalarType compute) {
 }
 
 void pointwise(const PointwiseCall& call, LoopPlan& plan) {
-  Driver driver(call, plan);
+  // Immediates are floats, so a call that has one is never narrow.
+  const ScalarType dtype = plan.dtypes[0];
+  const bool narrow = isReducedFloatingType(dtype) && has_16_bit_loops(info(call.formula)) &&
+                      std::count(plan.dtypes, plan.dtypes + plan.operands, dtype) == plan.operands;
+  Driver driver(narrow ? PointwiseCall{call.formula, dtype} : call, plan);
   if (plan.dim == 1 && !driver.stages()) return driver.run_directly();
   const Tiling tiling(plan, driver.stages() || plan.sizes[0] < kShortRow);
   driver.fit(tiling);

@@ -6,6 +6,7 @@
 #define HWY_TARGET_INCLUDE "cpu/pointwise_loops.inc"
 #include <hwy/foreach_target.h>
 
+#include "cpu/float16-inl.h"
 #include "cpu/math-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -50,6 +51,26 @@ struct Codec<std::complex<T>> {
     const auto* parts = static_cast<const T*>(element);
     hn::StoreInterleaved2(Pack<T>(parts[0]).raw, Pack<T>(parts[1]).raw, typename Pack<T>::Tag(), static_cast<T*>(to));
   }
+};
+
+template <class Format>
+struct Codec<detail::Float16<Format>> {
+  using T = detail::Float16<Format>;
+  using Lane = float;
+  static constexpr int64_t kBytes = 2;
+
+  WICK_FN static Pack<float> load(const void* from, int64_t count) {
+    T padded[Pack<float>::kLanes] = {};
+    if (count != kAll) from = std::memcpy(padded, from, static_cast<size_t>(count * kBytes));
+    return load_widened(static_cast<const T*>(from));
+  }
+  WICK_FN static int64_t store(Pack<float> value, void* to, int64_t count) {
+    T padded[Pack<float>::kLanes];
+    store_narrowed(value, count == kAll ? static_cast<T*>(to) : padded);
+    if (count != kAll) std::memcpy(to, padded, static_cast<size_t>(count * kBytes));
+    return kBytes;
+  }
+  WICK_FN static void repeat(const void* element, void* to) { Codec<uint16_t>::repeat(element, to); }
 };
 
 // Bools that choose between lanes of type T.
@@ -115,6 +136,8 @@ struct Loop {
     const auto result = F::value(CodecOf<kArguments>::load(in[kArguments], count)...);
     if constexpr (std::is_same_v<T, bool> && (F::traits & kGivesBool) == 0) {
       return store(minimum(result, Pack<uint8_t>(1)), out, count);
+    } else if constexpr (isReducedFloatingType(dtype_of<T>)) {
+      return Codec<T>::store(result, out, count);
     } else {
       return store(result, out, count);
     }
@@ -148,8 +171,8 @@ struct Loop {
 
 template <class F, class T, size_t... kArguments>
 constexpr PointwiseLoop loop_of(std::index_sequence<kArguments...>) {
-  constexpr FormulaInfo kInfo{.traits = F::traits};
-  if constexpr (kInfo.computes_in(dtype_of<T>)) {
+  constexpr FormulaInfo kInfo{.parameters = F::parameters, .traits = F::traits};
+  if constexpr (kInfo.computes_in(dtype_of<T>) || (isReducedFloatingType(dtype_of<T>) && has_16_bit_loops(kInfo))) {
     return &Loop<F, T, kArguments...>::run;
   } else {
     return nullptr;
