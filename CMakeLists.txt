@@ -24,7 +24,7 @@ set(WICK_GENERATED "${PROJECT_BINARY_DIR}/generated")
 include(cmake/Generate.cmake)
 include(cmake/CompatHeaders.cmake)
 
-# The library's objects. Tests of the inner layers link these, as the library exports only its public API.
+# The library's objects, with the settings that are private to them.
 add_library(wick_objects OBJECT)
 file(GLOB sources CONFIGURE_DEPENDS src/base/*.cpp src/pointwise/*.cpp src/core/*.cpp src/iter/*.cpp src/cpu/*.cpp
      src/ops/*.cpp src/io/*.cpp src/nn/*.cpp)
@@ -51,9 +51,7 @@ endif()
 
 # Each optional part adds its own sources and dependencies to wick_objects.
 foreach(part IN ITEMS io onednn lapack cuda)
-  if(EXISTS "${PROJECT_SOURCE_DIR}/src/${part}/CMakeLists.txt")
-    add_subdirectory(src/${part})
-  endif()
+  add_subdirectory(src/${part})
 endforeach()
 
 add_library(wick $<TARGET_OBJECTS:wick_objects>)
@@ -70,7 +68,7 @@ add_library(wick_torch INTERFACE)
 target_link_libraries(wick_torch INTERFACE wick)
 target_include_directories(wick_torch INTERFACE "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include/wick/compat;${WICK_GENERATED}/include/wick/compat>")
 
-include(cmake/Install.cmake OPTIONAL)
+include(cmake/Install.cmake)
 
 if(WICK_PYTHON)
   add_subdirectory(src/python)
@@ -78,9 +76,7 @@ endif()
 
 if(WICK_DEVELOPER)
   enable_testing()
-  foreach(folder IN ITEMS tests bench examples)
-    if(EXISTS "${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt")
-      add_subdirectory(${folder})
-    endif()
-  endforeach()
+  add_subdirectory(tests)
+  add_subdirectory(bench)
+  add_subdirectory(examples)
 endif()

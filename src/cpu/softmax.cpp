@@ -117,8 +117,9 @@ void softmax_as(const Slices& slices, bool logarithmic) {
   auto* to = reinterpret_cast<T*>(slices.result);
   const auto* from = reinterpret_cast<const T*>(slices.input);
   if (inner == 1) {
-    const bool transposes =
-        slices.outer >= 64 && length <= kMaxTransposedLength && (length <= 4 || length > Wide<T>::kLanes);
+    const int64_t lanes = Wide<T>::kLanes;
+    // NOLINTNEXTLINE(misc-redundant-expression): only where a vector has 4 lanes or fewer.
+    const bool transposes = slices.outer >= 64 && length <= kMaxTransposedLength && (length <= 4 || length > lanes);
     const auto kernel = transposes ? softmax_transposed<T> : softmax_rows<T>;
     return parallel_for(0, slices.outer, ceil_div(kGrainElements / 2, length), [&](int64_t first, int64_t last) {
       kernel(to + first * length, from + first * length, last - first, length, logarithmic);

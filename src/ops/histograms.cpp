@@ -32,7 +32,9 @@ std::vector<Tensor> even_edges(const Tensor& self, IntArrayRef bins, std::option
     WICK_CHECK(bins[i] > 0, "needs positive numbers of bins, got ", bins);
     const auto [low, high] = outer_edges(
         self.select(-1, i), range ? std::optional(Range((*range)[2 * i], (*range)[2 * i + 1])) : std::nullopt, 0.5);
-    edges.push_back(wick::linspace(low, high, checked_add(bins[i], 1), self.options()));
+    // The ends are rounded first, so that the edges between them are evenly spaced in this dtype.
+    edges.push_back(
+        wick::linspace(self.new_full({}, low), self.new_full({}, high), checked_add(bins[i], 1), self.options()));
   }
   return edges;
 }

@@ -19,7 +19,10 @@ void for_each_index(const Sizes& sizes, const Visit& visit) {
   Sizes index(sizes.size(), 0);
   for (int64_t left = multiply_integers(sizes); left > 0; --left) {
     visit(index);
-    for (size_t d = sizes.size(); d-- > 0 && ++index[d] == sizes[d];) index[d] = 0;
+    for (size_t d = sizes.size(); d-- > 0;) {
+      if (++index[d] < sizes[d]) break;
+      index[d] = 0;
+    }
   }
 }
 

@@ -52,8 +52,8 @@ Tensor reference_matmul(const Tensor& a, const Tensor& b, std::vector<int64_t> b
     return tensor.expand(sizes).reshape({-1, tensor.size(-2), tensor.size(-1)});
   };
   const Tensor left = stacked(a), right = stacked(b);
-  std::vector<Tensor> products;
-  for (int64_t i = 0; i < left.size(0); ++i) products.push_back(reference_mm(left[i], right[i]));
+  std::vector<Tensor> products(static_cast<size_t>(left.size(0)));
+  for (int64_t i = 0; i < left.size(0); ++i) products[i] = reference_mm(left[i], right[i]);
   batch.insert(batch.end(), {a.size(-2), b.size(-1)});
   return rounded(stack(products).view(batch), a.scalar_type());
 }

@@ -14,12 +14,10 @@ OPINFO_DIFFERENCES = {
     "argsort": "equal values may come in any order",
     "cov": "PyTorch adds up float32 weights in float32, even for a float64 input",
     "linalg.pinv.singular": "the sample is two factors of the input",
-    "nn.functional.batch_norm": "wick refuses an empty input that has no channel dimension",
     "nn.functional.embedding_bag": "the sample has the weight first",
     "nn.functional.fractional_max_pool2d": "the windows are random",
     "nn.functional.fractional_max_pool3d": "the windows are random",
     "nn.functional.margin_ranking_loss": "PyTorch's difference of bytes wraps around",
-    "nn.functional.rms_norm": "wick refuses complex inputs",
     "svd": "the vectors that complete a basis are arbitrary",
 } | dict.fromkeys(
     ("special.airy_ai", "special.bessel_j0", "special.bessel_j1", "special.bessel_y0", "special.bessel_y1"),
