@@ -147,18 +147,8 @@ struct DropoutFuncOptions {
   WICK_OPTION(DropoutFuncOptions, bool, training) = true;
   WICK_OPTION(DropoutFuncOptions, bool, inplace) = false;
 };
-
-struct Dropout2dFuncOptions {
-  WICK_OPTION(Dropout2dFuncOptions, double, p) = 0.5;
-  WICK_OPTION(Dropout2dFuncOptions, bool, training) = true;
-  WICK_OPTION(Dropout2dFuncOptions, bool, inplace) = false;
-};
-
-struct Dropout3dFuncOptions {
-  WICK_OPTION(Dropout3dFuncOptions, double, p) = 0.5;
-  WICK_OPTION(Dropout3dFuncOptions, bool, training) = true;
-  WICK_OPTION(Dropout3dFuncOptions, bool, inplace) = false;
-};
+using Dropout2dFuncOptions = DropoutFuncOptions;
+using Dropout3dFuncOptions = DropoutFuncOptions;
 
 struct AlphaDropoutFuncOptions {
   WICK_OPTION(AlphaDropoutFuncOptions, double, p) = 0.5;
