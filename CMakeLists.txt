@@ -72,7 +72,10 @@ target_compile_features(wick PUBLIC cxx_std_20)
 target_include_directories(wick PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include;${WICK_GENERATED}/include>")
 target_link_libraries(wick PRIVATE hwy::hwy hwy::hwy_contrib ${WICK_ZIP_LIBRARIES} Threads::Threads ${CMAKE_DL_LIBS})
 # nodelete: worker threads and thread-local destructors may outlive a dlclose.
-target_link_options(wick PRIVATE LINKER:-Bsymbolic-functions,--no-undefined,--as-needed,-z,nodelete)
+target_link_options(wick PRIVATE LINKER:-Bsymbolic-functions,--as-needed,-z,nodelete)
+if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize") # Clang links a sanitizer's runtime into the program alone.
+  target_link_options(wick PRIVATE LINKER:--no-undefined)
+endif()
 
 # The same library under LibTorch's header names.
 add_library(wick_torch INTERFACE)
