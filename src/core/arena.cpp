@@ -5,6 +5,7 @@
 #include <mutex>
 #include <vector>
 
+#include "base/sanitizer.h"
 #include "core/host_memory.h"
 
 namespace wick {
@@ -32,8 +33,10 @@ class Arena::Region {
     auto next = taken_.begin();
     for (; next != taken_.end() && next->start - start < length; ++next) start = next->end;
     // One that lies beyond the end holds its place all the same, so that the size needed is known exactly.
+    const bool fits = start + length <= capacity_ && !kAddressSanitizer;
     const Memory piece =
-        start + length <= capacity_ ? Memory{static_cast<std::byte*>(memory_.data) + start} : allocate_host(length);
+        fits ? Memory{static_cast<std::byte*>(memory_.data) + start} : allocate_host(kAlignment + nbytes);
+    poison(static_cast<Header*>(piece.data) + 1, kAlignment - sizeof(Header));
     taken_.insert(next, {start, start + length});
     needed_ = std::max(needed_, start + length);
     return {static_cast<std::byte*>(piece.data) + kAlignment, give_back, new (piece.data) Header{this, start, piece}};

@@ -6,6 +6,8 @@
 #include <cstdlib>
 #include <new>
 
+#include "base/per_thread.h"
+#include "base/sanitizer.h"
 #include "core/arena.h"
 #include "core/geometry.h"
 #include "core/host_memory.h"
@@ -20,11 +22,7 @@ constexpr uint8_t kClasses = std::size(kDataBytes);
 constexpr size_t kHeaderBytes = 192;
 static_assert(sizeof(TensorImpl) + sizeof(StorageImpl) <= kHeaderBytes && kHeaderBytes % kAlignment == 0);
 
-#ifdef __SANITIZE_ADDRESS__
-constexpr int kListLength = 0;  // Reuse would hide bad accesses from the sanitizer.
-#else
-constexpr int kListLength = 1024;
-#endif
+constexpr int kListLength = kAddressSanitizer ? 0 : 1024;
 
 struct FreeBlock {
   FreeBlock* next;
@@ -49,8 +47,9 @@ struct ListCloser {
 };
 
 [[gnu::noinline]] std::byte* new_block(uint8_t block_class) {
-  if (!std::exchange(lists.opened, true)) {
-    thread_local const ListCloser closer;
+  if (!lists.opened) {
+    per_thread([] { return ListCloser(); });
+    lists.opened = true;
     for (int& room : lists.room) room = kListLength;
   }
   void* block = std::aligned_alloc(kAlignment, kHeaderBytes + kDataBytes[block_class]);
@@ -75,7 +74,7 @@ void give_block(void* block, uint8_t block_class) {
 }
 
 uint8_t class_holding(size_t nbytes) {
-  uint8_t block_class = 0;
+  uint8_t block_class = kAddressSanitizer ? kClasses : 0;
   while (block_class < kClasses && nbytes > kHeaderBytes + kDataBytes[block_class]) ++block_class;
   return block_class;
 }
@@ -98,12 +97,22 @@ struct detail::Blocks {
     return new (block) TensorImpl(storage, dtype, device, traits | (device.is_cpu() ? 0 : TensorImpl::kOnDevice));
   }
 
-  static Tensor small_tensor(IntArrayRef sizes, int64_t numel, size_t nbytes, ScalarType dtype) {
+  // A storage with room for a tensor before it and, unless the sanitizer needs that apart, with its data after it.
+  static StorageImpl* small_storage(int64_t numel, size_t nbytes, ScalarType dtype) {
+    if (kAddressSanitizer)
+      return Storage(allocate_host(nbytes), numel, dtype, kCPU, Ownership::owned).unsafeReleaseStorageImpl();
     const uint8_t block_class = nbytes <= kDataBytes[1] ? 1 : nbytes <= kDataBytes[2] ? 2 : 3;
     std::byte* block = take_block(block_class);
-    StorageImpl* storage =
-        place_storage(block, block_class, {block + kHeaderBytes}, numel, dtype, kCPU, Ownership::owned);
-    TensorImpl* impl = place_tensor(block, storage, dtype);
+    return place_storage(block, block_class, {block + kHeaderBytes}, numel, dtype, kCPU, Ownership::owned);
+  }
+
+  static std::byte* block_of(StorageImpl* storage) {
+    return reinterpret_cast<std::byte*>(storage) - sizeof(TensorImpl);
+  }
+
+  static Tensor small_tensor(IntArrayRef sizes, int64_t numel, size_t nbytes, ScalarType dtype) {
+    StorageImpl* storage = small_storage(numel, nbytes, dtype);
+    TensorImpl* impl = place_tensor(block_of(storage), storage, dtype);
     impl->shares_block_ = true;
     impl->numel_ = numel;
     impl->dim_ = static_cast<uint8_t>(sizes.size());
@@ -176,7 +185,7 @@ Storage::Storage(Memory memory, int64_t numel, ScalarType dtype, Device device, 
 void StorageImpl::release() noexcept {
   if (!references_.release()) return;
   release_memory(memory_);
-  give_block(reinterpret_cast<std::byte*>(this) - sizeof(TensorImpl), block_class_);
+  give_block(detail::Blocks::block_of(this), block_class_);
 }
 
 void TensorImpl::destroy() noexcept {
@@ -187,6 +196,7 @@ void TensorImpl::destroy() noexcept {
     // The block lasts as long as the storage in it, to which this tensor has held a reference all along.
     auto* housed = std::launder(reinterpret_cast<StorageImpl*>(this + 1));
     if (storage_ != housed) storage_->release();
+    poison(this, sizeof(TensorImpl));
     housed->release();
   } else {
     storage_->release();

@@ -10,14 +10,12 @@
 #include <cstdlib>
 #include <mutex>
 
+#include "base/sanitizer.h"
+
 namespace wick {
 namespace {
 
-#ifdef __SANITIZE_ADDRESS__
-constexpr size_t kSmallestCached = SIZE_MAX;  // Reuse would hide bad accesses from the sanitizer.
-#else
 constexpr size_t kSmallestCached = size_t{32} << 10;
-#endif
 constexpr size_t kHugePage = size_t{2} << 20;
 constexpr size_t kMaxBytes = size_t{1} << 56;
 
@@ -133,6 +131,12 @@ class BufferCache {
 };
 
 Memory try_allocate(size_t nbytes) {
+  if (kAddressSanitizer) {
+    void* block = nullptr;
+    if (posix_memalign(&block, kAlignment, nbytes) != 0) return {};
+    if (nbytes == 0) poison(block, 1);  // The sanitizer gives at least one byte.
+    return {block, std::free, block};
+  }
   if (nbytes < kSmallestCached) {
     // Aligning by hand keeps to malloc's fast path, which aligned_alloc leaves.
     void* block = std::malloc(nbytes + kAlignment);

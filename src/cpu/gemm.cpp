@@ -13,6 +13,8 @@
 #include <tuple>
 
 #include "base/arithmetic.h"
+#include "base/per_thread.h"
+#include "base/sanitizer.h"
 #include "core/host_memory.h"
 #include "cpu/copy.h"
 #include "cpu/dispatch.h"
@@ -41,13 +43,19 @@ static_assert(kStagedRows * kMaxPanelDepth * 8 <= kStagedABytes && kThinSumsByte
 
 // Each thread keeps its buffers, which keeps them in its own core's cache. Pages that it never uses cost nothing.
 struct Workspace {
+  using Gap = std::byte[4096];  // In which the sanitizer catches an overrun.
+
   std::byte panels[kMaxPanelBytes];
+  Gap after_panels;
   std::byte a[kStagedABytes];
+  Gap after_a;
   std::byte result[kStagedResultBytes];
 
   static Workspace& of_this_thread() {
-    thread_local const Scratch<Workspace> workspace(1);
-    return workspace[0];
+    Workspace& workspace = per_thread([] { return Scratch<Workspace>(1); })[0];
+    poison(workspace.after_panels, sizeof(Gap));
+    poison(workspace.after_a, sizeof(Gap));
+    return workspace;
   }
 };
 

@@ -7,6 +7,8 @@
 
 #include <utility>
 
+#include "base/per_thread.h"
+#include "base/sanitizer.h"
 #include "cpu/prefetch.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -455,8 +457,8 @@ namespace wick::cpu {
 
 std::byte* ThreadMemory::take_bytes(int64_t nbytes) {
   constexpr int64_t kKeptBytes = 4 << 20;  // Pages that a thread never uses cost nothing.
-  if (nbytes > kKeptBytes - used_bytes_) return large_.emplace_front(nbytes).data();
-  thread_local const Scratch<std::byte> kept(kKeptBytes);
+  if (kAddressSanitizer || nbytes > kKeptBytes - used_bytes_) return large_.emplace_front(nbytes).data();
+  const auto& kept = per_thread([] { return Scratch<std::byte>(kKeptBytes); });
   return kept.data() + std::exchange(used_bytes_, used_bytes_ + round_up(nbytes, kAlignment));
 }
 

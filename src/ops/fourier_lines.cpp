@@ -9,6 +9,7 @@
 #include <numbers>
 #include <vector>
 
+#include "base/per_thread.h"
 #include "core/arena.h"
 #include "cpu/fourier.h"
 #include "ops/support.h"
@@ -76,9 +77,9 @@ class TableCache {
     Tensor table;
   };
 
+  // The newest comes first.
   static std::vector<Entry>& entries() {
-    thread_local std::vector<Entry> newest_first;
-    return newest_first;
+    return per_thread([] { return std::vector<Entry>(); });
   }
 
   static Tensor keep(const Entry& entry) {
