@@ -5,15 +5,29 @@ import os
 import shutil
 import sys
 from pathlib import Path
+from typing import Any
 
 from dev import environments, pins
 from dev.system import CORES, ROOT, DevError, provide, run
 
 PRESETS = ROOT / "CMakePresets.json"
+CLANG = "clang++-22"  # A preset that names this compiler gets the pinned one, with its sanitizers and libFuzzer.
+
+
+def presets() -> dict[str, dict[str, Any]]:
+    return {preset["name"]: preset for preset in json.loads(PRESETS.read_text())["configurePresets"]}
 
 
 def preset_names() -> list[str]:
-    return [preset["name"] for preset in json.loads(PRESETS.read_text())["configurePresets"]]
+    return list(presets())
+
+
+def setting(preset: str, variable: str) -> object:
+    """The value that a preset gives a CMake variable, or inherits for it; None if there is none."""
+    entry = presets()[preset]
+    if variable in entry.get("cacheVariables", {}):
+        return entry["cacheVariables"][variable]
+    return setting(entry["inherits"], variable) if "inherits" in entry else None
 
 
 def cmake() -> Path:
@@ -30,8 +44,10 @@ def configure(preset: str) -> Path:
         f"-DCMAKE_MAKE_PROGRAM={environments.build_tools() / 'ninja'}",
         f"-DPython3_EXECUTABLE={Path(sys.executable).resolve()}",
     ]
+    if setting(preset, "CMAKE_CXX_COMPILER") == CLANG:
+        definitions.append(f"-DCMAKE_CXX_COMPILER={environments.clang() / CLANG}")
     # New pins start the build afresh: packages keep their files' old dates, so Ninja would not see them change.
-    recipe = [*pins.LIBRARIES, *pins.BUILD_TOOLS, *pins.ORACLE, PRESETS.read_text()]
+    recipe = [*pins.LIBRARIES, *pins.BUILD_TOOLS, *pins.ORACLE, *pins.CLANG_TIDY, PRESETS.read_text()]
     return provide(folder, recipe, lambda: run(cmake(), "--preset", preset, *definitions, cwd=ROOT))
 
 

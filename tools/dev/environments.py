@@ -75,6 +75,11 @@ def build_tools() -> Path:
     return conda_environment("build-tools", pins.BUILD_TOOLS)
 
 
+def clang() -> Path:
+    """The compiler comes with clang-tidy."""
+    return conda_environment("clang-tidy", pins.CLANG_TIDY)
+
+
 def mpi() -> Path:
     return conda_environment("mpi", pins.MPI)
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from dev import pins
 from dev.build import build, enable_python
-from dev.environments import conda_environment, python_environment
+from dev.environments import clang, conda_environment, python_environment
 from dev.system import CORES, ROOT, DevError, Word, announce, output
 
 CXX_SUFFIXES = (".h", ".cpp", ".cuh", ".cu")
@@ -65,7 +65,7 @@ def commands_for_clang(folder: Path) -> Path:
 
 
 def clang_tidy(unit_patterns: Sequence[str], fix: bool, preset: str) -> list[Word]:
-    tools = conda_environment("clang-tidy", pins.CLANG_TIDY)
+    tools = clang()
     folder = commands_for_clang(build(preset, "wick_generate"))
     return [
         sys.executable,
