@@ -37,6 +37,14 @@ class Generator(unittest.TestCase):
             ("f(Tensor self) -> Tensor | metod", "unknown option 'metod'"),
             ("f(Tensor self)", "not a schema"),
             ("g() -> Tensor", "already in the table"),
+            ("f(Tensor self) -> Tensor, *, Tensor", "did you mean"),
+            ("f(int[] dims=[0) -> Tensor", "cannot read"),
+            ("f(Tensor) -> Tensor", "a name of its own"),
+            ("f(Tensor out) -> Tensor | out", "a name of its own"),
+            ("f() -> Tensor(a!)", "no argument"),
+            ("f() -> Tensor | inplace", "first argument"),
+            ("f(Tensor self) -> Tensor | out out_names=a,b", "a name for each"),
+            ("f(Tensor self) -> Tensor | out out_sets_dtype", "needs an argument 'dtype'"),
         ):
             (self.folder / "rows.ops").write_text(f"g() -> Tensor\n{text}\n")
             with self.assertRaisesRegex(TableError, f"rows.ops:2: .*{message}"):

@@ -3,8 +3,13 @@
 import re
 from dataclasses import dataclass
 
-SCHEMA = re.compile(r"(?P<name>\w+)(?:\.(?P<overload>\w+))?\((?P<arguments>.*)\) -> (?P<results>.+)")
-VALUE = re.compile(r"(?P<base>\w+)(?P<alias>\([^)]*\))?(?P<suffix>[][?\d]*)(?: (?P<name>\w+))?(?:=(?P<default>.+))?")
+NAME = re.compile(r"[A-Za-z_][A-Za-z_0-9]*")
+SCHEMA = re.compile(r"(?P<name>\w+)(?:\.(?P<overload>\w+))?\((?P<arguments>.*)\) -> (?P<results>.+)", re.ASCII)
+VALUE = re.compile(
+    r"(?P<base>[A-Za-z]+)(?P<alias>\([a-z!*> -]+\))?(?P<suffix>\??(?:\[\d*\]\??)?)(?: (?P<name>\w+))?"
+    r"""(?:=(?P<default>[-+.\w]+|\[[-, \w]*\]|'\w*'|"\w*"))?""",
+    re.ASCII,
+)
 COMMA = re.compile(r", (?![^\[]*\])")
 
 
@@ -77,4 +82,7 @@ def parse_schema(text: str) -> Schema:
     if not match:
         raise TableError(f"'{text}' is not a schema")
     results = match["results"][1:-1] if match["results"].startswith("(") else match["results"]
-    return Schema(match["name"], match["overload"] or "", parse_values(match["arguments"]), parse_values(results))
+    schema = Schema(match["name"], match["overload"] or "", parse_values(match["arguments"]), parse_values(results))
+    if str(schema) != text:
+        raise TableError(f"'{text}' is not a schema; did you mean '{schema}'?")
+    return schema

@@ -67,8 +67,9 @@ def parameter_of(argument: Value, position: int) -> Parameter:
 def parameters_of(form: Form) -> list[Parameter]:
     parameters: list[Parameter] = []
     for position, argument in enumerate(form.schema.arguments):
+        parameter = parameter_of(argument, position)
         if not (form.row.is_factory and argument.name in FACTORY_ARGUMENTS):
-            parameters.append(parameter_of(argument, position))
+            parameters.append(parameter)
         elif argument.name == FACTORY_ARGUMENTS[0]:
             default = None if argument.default is None else "{}" if argument.default == "None" else default_of(argument)
             parameters.append(Parameter("TensorOptions", "options", default, position, argument))
@@ -98,6 +99,8 @@ def as_operands(parameters: list[Parameter]) -> list[Parameter]:
 
 
 def result_type(schema: Schema) -> str:
+    if unknown := [result for result in schema.results if result.type not in RESULT_TYPES]:
+        raise TableError(f"the generator knows no C++ type for the result '{unknown[0]}'")
     types = ["Tensor&" if result.is_written else RESULT_TYPES[result.type] for result in schema.results]
     return "void" if not types else types[0] if len(types) == 1 else f"std::tuple<{', '.join(types)}>"
 
