@@ -1,79 +1,18 @@
-// Reads a zip archive's directory through miniz. Its writer is not used: that computes each checksum itself, a byte at
-// a time, which is several times slower than the writing.
+// Checks a zip archive's entries, and writes archives. miniz's writer is not used: that computes each checksum itself,
+// a byte at a time, which is several times slower than the writing.
 #include "io/zip.h"
 
 #include <algorithm>
 #include <cstring>
 
-#define MINIZ_NO_ZLIB_COMPATIBLE_NAMES
-#include <miniz.h>
-
 #include "io/sink.h"
+#include "io/zip_library.h"
 
 namespace wick::io {
 namespace {
 
 // Weights hardly compress, so only a file of little but zeros comes near this.
 uint64_t max_inflated_bytes(uint64_t file_bytes) { return (uint64_t{1} << 30) + 100 * file_bytes; }
-constexpr uint64_t kMaxDeflateRatio = 1032;  // The format can do no better.
-
-class Directory {
- public:
-  explicit Directory(const Source& source) : source_(source) {
-    archive_.m_pIO_opaque = this;
-    archive_.m_pRead = [](void* self, mz_uint64 offset, void* to, size_t count) -> size_t {
-      try {
-        static_cast<Directory*>(self)->source_.read(offset, to, count);
-        return count;
-      } catch (const std::exception&) {
-        return 0;
-      }
-    };
-    check(mz_zip_reader_init(&archive_, source.size(), MZ_ZIP_FLAG_DO_NOT_SORT_CENTRAL_DIRECTORY));
-  }
-  Directory(const Directory&) = delete;
-  Directory& operator=(const Directory&) = delete;
-  ~Directory() { mz_zip_reader_end(&archive_); }
-
-  mz_uint size() { return mz_zip_reader_get_num_files(&archive_); }
-
-  Extent entry(mz_uint index) {
-    mz_zip_archive_file_stat stat;
-    check(mz_zip_reader_file_stat(&archive_, index, &stat));
-    std::string name(mz_zip_reader_get_filename(&archive_, index, nullptr, 0), '\0');
-    mz_zip_reader_get_filename(&archive_, index, name.data(), static_cast<mz_uint>(name.size()));
-    name.pop_back();
-    WICK_CHECK(stat.m_is_supported, quote(name), " is encrypted, or compressed by a method other than deflate");
-    const bool is_deflated = stat.m_method != 0;
-    const uint64_t offset = data_offset(name, stat.m_local_header_ofs);
-    source_.check_range(offset, stat.m_comp_size);
-    WICK_CHECK(is_deflated ? stat.m_uncomp_size <= stat.m_comp_size * kMaxDeflateRatio
-                           : stat.m_uncomp_size == stat.m_comp_size,
-               "the file is damaged: ", quote(name), " cannot hold ", stat.m_uncomp_size, " bytes in ",
-               stat.m_comp_size);
-    return {name, offset, stat.m_uncomp_size, is_deflated ? stat.m_comp_size : 0, stat.m_crc32};
-  }
-
- private:
-  void check(mz_bool succeeded) {
-    WICK_CHECK(succeeded, "the file is truncated or damaged: its zip directory cannot be read (",
-               mz_zip_get_error_string(mz_zip_peek_last_error(&archive_)), ")");
-  }
-
-  // miniz does not say where an entry's data starts: after a header of its own, its name and some padding.
-  uint64_t data_offset(const std::string& name, uint64_t header_offset) const {
-    constexpr size_t kHeaderBytes = 30;
-    const std::string header = source_.read(header_offset, kHeaderBytes + name.size());
-    uint16_t lengths[2];
-    std::memcpy(lengths, &header[kHeaderBytes - sizeof(lengths)], sizeof(lengths));
-    WICK_CHECK(header.starts_with("PK\3\4") && lengths[0] == name.size() && header.ends_with(name),
-               "the file is damaged: ", quote(name), " is not where the zip directory says");
-    return header_offset + header.size() + lengths[1];
-  }
-
-  const Source& source_;
-  mz_zip_archive archive_{};
-};
 
 constexpr uint64_t kInZip64 = UINT32_MAX;  // In place of a number that is in the zip64 field.
 constexpr uint64_t kZip64Version = 45;
@@ -94,11 +33,9 @@ std::string extra_field(std::string_view id, const std::string& content) {
 ZipReader::ZipReader(Source source) : source_(std::move(source)) {
   refuse_failed_download(source_);
   WICK_CHECK(is_zip(source_), "it is not a zip archive");
-  Directory directory(source_);
   uint64_t stored_bytes = 0, inflated_bytes = 0;
-  for (mz_uint i = 0; i < directory.size(); ++i) {
-    Extent entry = directory.entry(i);
-    if (entry.name.ends_with('/')) continue;
+  for_each_zip_entry(source_, [&](Extent entry) {
+    if (entry.name.ends_with('/')) return;
     stored_bytes += entry.deflated_bytes != 0 ? entry.deflated_bytes : entry.nbytes;
     inflated_bytes += entry.nbytes;
     WICK_CHECK(stored_bytes <= source_.size(), "the file is damaged: its entries overlap");
@@ -107,7 +44,7 @@ ZipReader::ZipReader(Source source) : source_(std::move(source)) {
     WICK_CHECK(positions_.emplace(entry.name, entries_.size()).second, "the file is damaged: it has two entries named ",
                quote(entry.name));
     entries_.push_back(std::move(entry));
-  }
+  });
   if (!entries_.empty()) folder_ = entries_[0].name.substr(0, entries_[0].name.find('/') + 1);
 }
 
@@ -128,13 +65,7 @@ std::string ZipReader::head(const Extent& entry, size_t count) const {
   // libdeflate inflates only whole entries. A code takes at most two bytes, and a block's tables a few hundred.
   const std::string deflated = source_.read(entry.offset, std::min<uint64_t>(entry.deflated_bytes, 2 * count + 4096));
   std::string bytes(count, '\0');
-  const auto inflater = std::make_unique<tinfl_decompressor>();
-  tinfl_init(inflater);
-  size_t taken = deflated.size();
-  auto* to = reinterpret_cast<mz_uint8*>(bytes.data());
-  tinfl_decompress(inflater.get(), reinterpret_cast<const mz_uint8*>(deflated.data()), &taken, to, to, &count,
-                   TINFL_FLAG_HAS_MORE_INPUT | TINFL_FLAG_USING_NON_WRAPPING_OUTPUT_BUF);
-  WICK_CHECK(count == bytes.size(), "the file is damaged: ", quote(entry.name), " does not decompress");
+  WICK_CHECK(inflate_start(deflated, bytes), "the file is damaged: ", quote(entry.name), " does not decompress");
   return bytes;
 }
 
