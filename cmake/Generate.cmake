@@ -1,6 +1,5 @@
 # Runs tools/opgen on the op table, the formulas and the gradient rules. Sets WICK_GENERATED_SOURCES.
 
-find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
 file(GLOB opgen_inputs CONFIGURE_DEPENDS tools/opgen/*.py)
 file(GLOB table_sections CONFIGURE_DEPENDS src/ops/table/*.ops)
 file(GLOB formula_files CONFIGURE_DEPENDS src/pointwise/formulas/*.h)

@@ -1,6 +1,5 @@
 # The `wick` command. It uses only the library's public API.
-find_package(CLI11 REQUIRED)
-find_package(nlohmann_json 3.11 REQUIRED)
+wick_find_package(CLI11 2 CLI11::CLI11)
 
 add_executable(wick_cli main.cpp output.cpp programs.cpp weights.cpp)
 set_target_properties(wick_cli PROPERTIES OUTPUT_NAME wick RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
@@ -10,10 +9,15 @@ target_compile_definitions(wick_cli PRIVATE WICK_VERSION="${PROJECT_VERSION}")
 # The work is done in the library, and optimizing CLI11 would triple the time to compile.
 target_compile_options(wick_cli PRIVATE -O0)
 
-file(RELATIVE_PATH to_libraries "/${CMAKE_INSTALL_BINDIR}" "/${CMAKE_INSTALL_LIBDIR}")
-set_target_properties(wick_cli PROPERTIES INSTALL_RPATH "$ORIGIN/${to_libraries}")
-install(TARGETS wick_cli)
-install_licences(CLI11::CLI11 cli11)
+if(WICK_INSTALL)
+  file(RELATIVE_PATH to_libraries "/${CMAKE_INSTALL_BINDIR}" "/${CMAKE_INSTALL_LIBDIR}")
+  if(NOT BUILD_SHARED_LIBS)
+    string(APPEND to_libraries /wick)
+  endif()
+  set_target_properties(wick_cli PROPERTIES INSTALL_RPATH "$ORIGIN/${to_libraries}")
+  install(TARGETS wick_cli)
+  wick_install_licences(CLI11::CLI11 cli11)
+endif()
 
 # Where the Python package finds it in the build tree, as it does in a wheel.
 if(WICK_PYTHON)

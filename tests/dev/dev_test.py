@@ -117,6 +117,10 @@ class CommandLineTest(InScratchFolder):
         options = parse(["--preset", "minimal", "run", "gpt2", "--dtype", "float16", "run gpt2"])
         self.assertEqual((options.prompt, options.dtype, options.preset), ("run gpt2", "float16", "minimal"))
 
+    def test_installs_is_a_command_and_install_is_a_filter(self):
+        self.assertEqual(parse(["test", "installs", "static"]).names, ["static"])
+        self.assertEqual(parse(["test", "install"]).filter, "install")
+
     def test_cuda_selects_a_label_and_other_words_select_names(self):
         self.assertEqual(ctest_selection(None), [])
         self.assertEqual(ctest_selection("cuda"), ["--label-regex", "^cuda$"])

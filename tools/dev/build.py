@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from dev import environments, pins
+from dev import aarch64, environments, pins
 from dev.system import CORES, ROOT, DevError, provide, run
 
 PRESETS = ROOT / "CMakePresets.json"
@@ -39,15 +39,17 @@ def configure(preset: str) -> Path:
     folder = ROOT / "build" / preset
     if "CXX" not in os.environ and not shutil.which("c++"):
         raise DevError("found no C++ compiler; install g++ 12 or newer, or name one in CXX")
+    libraries = aarch64.libraries() if preset == "aarch64" else environments.libraries()
     definitions = [
-        f"-DCMAKE_PREFIX_PATH={environments.libraries()}",
+        f"-DCMAKE_PREFIX_PATH={libraries}",
         f"-DCMAKE_MAKE_PROGRAM={environments.build_tools() / 'ninja'}",
         f"-DPython3_EXECUTABLE={Path(sys.executable).resolve()}",
     ]
     if setting(preset, "CMAKE_CXX_COMPILER") == CLANG:
         definitions.append(f"-DCMAKE_CXX_COMPILER={environments.clang() / CLANG}")
     # New pins start the build afresh: packages keep their files' old dates, so Ninja would not see them change.
-    recipe = [*pins.LIBRARIES, *pins.BUILD_TOOLS, *pins.ORACLE, *pins.CLANG_TIDY, PRESETS.read_text()]
+    pinned = [*pins.LIBRARIES, *pins.AARCH64_LIBRARIES, *pins.BUILD_TOOLS, *pins.ORACLE, *pins.CLANG_TIDY]
+    recipe = [*pinned, PRESETS.read_text()]
     return provide(folder, recipe, lambda: run(cmake(), "--preset", preset, *definitions, cwd=ROOT))
 
 

@@ -66,11 +66,17 @@ def run_tests(options: argparse.Namespace) -> None:
     # The other presets lack ops that the Python tests compare, or need an interpreter built with the sanitizers.
     if options.preset == "release" and (options.filter is None or "python" in options.filter):
         enable_python(options.preset)
-    if options.filter is None or "distributed" in options.filter:  # These tests take the mpirun on PATH.
+    # These tests take the mpirun on PATH.
+    if options.preset != "aarch64" and (options.filter is None or "distributed" in options.filter):
         os.environ["PATH"] = f"{environments.mpi()}{os.pathsep}{os.environ['PATH']}"
     folder = build(options.preset, "all")
     flags = ["--output-on-failure", "--no-tests=error", f"--parallel={CORES}", *ctest_selection(options.filter)]
     show(cmake().with_name("ctest"), "--test-dir", folder, *flags)
+
+
+def run_install_tests(options: argparse.Namespace) -> None:
+    script = ROOT / "tests/install/from_clones.py"
+    show("env", f"PYTHONPATH={ROOT / 'tools'}", sys.executable, "-B", script, *options.names)
 
 
 def compare_training(options: argparse.Namespace) -> None:
@@ -116,6 +122,12 @@ def install(options: argparse.Namespace) -> None:
     announce(f"installed; build against it with -DCMAKE_PREFIX_PATH={prefix}")
 
 
+def package(options: argparse.Namespace) -> None:
+    folder = build(options.preset, "wick_cli", "wick")
+    run(cmake().with_name("cpack"), cwd=folder)
+    print(max(folder.glob("wick-*.tar.gz"), key=os.path.getmtime))
+
+
 def add_model_options(command: argparse.ArgumentParser, model: str) -> None:
     command.add_argument("--weights", type=Path, metavar="FOLDER", help=f"a local copy of {model}")
     command.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
@@ -124,8 +136,9 @@ def add_model_options(command: argparse.ArgumentParser, model: str) -> None:
 def with_command_joined(arguments: Sequence[str]) -> list[str]:
     """argparse takes a command as one word, and `run gpt2` is two."""
     words = list(arguments)
-    if "run" in words and words[(start := words.index("run")) : start + 2] in (["run", "gpt2"], ["run", "train"]):
-        words[start : start + 2] = [f"run {words[start + 1]}"]
+    for start in range(len(words)):
+        if words[start : start + 2] in (["run", "gpt2"], ["run", "train"], ["test", "installs"]):
+            return [*words[:start], " ".join(words[start : start + 2]), *words[start + 2 :]]
     return words
 
 
@@ -159,6 +172,10 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     command.add_argument("filter", nargs="?", metavar="FILTER", help="a regular expression for test names, or 'cuda'")
     command.set_defaults(action=run_tests)
 
+    command = commands.add_parser("test installs", help="try each way of installing the last commit (slow)")
+    command.add_argument("names", nargs="*", metavar="NAME", help="prefix, python, fetch_content or static")
+    command.set_defaults(action=run_install_tests)
+
     command = commands.add_parser(
         "bench",
         help="time kernels against the machine's peak, and training against PyTorch",
@@ -180,6 +197,9 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     command = commands.add_parser("install", help="install the library for find_package(wick) and find_package(Torch)")
     command.add_argument("prefix", type=Path, metavar="PREFIX")
     command.set_defaults(action=install)
+
+    command = commands.add_parser("package", help="pack what install would write into a .tar.gz, and print its path")
+    command.set_defaults(action=package)
 
     # --preset goes before or after the command; a default in the command's parser would overwrite the first.
     parser.add_argument("--preset", choices=preset_names(), default="release", help="CMake preset (default: release)")

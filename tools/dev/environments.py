@@ -13,7 +13,7 @@ from dev.system import DEPS, DevError, provide, run
 
 HERE = Path(__file__).resolve().parent
 # oneDNN needs a newer libstdc++ than the system's, and wick changes OpenBLAS's settings, so it cannot share one with
-# NumPy. cmake/Install.cmake ships these under their private names.
+# NumPy. cmake/Bundle.cmake ships these under their private names.
 PRIVATE_LIBRARIES = ("libstdc++.so.6", "libopenblas.so.0", "libgfortran.so.5", "libquadmath.so.0")
 
 
@@ -84,20 +84,24 @@ def mpi() -> Path:
     return conda_environment("mpi", pins.MPI)
 
 
-def libraries() -> Path:
-    """The prefix that wick builds against. It ends up in run paths, so it must not shadow the system's runtimes."""
-    folder = DEPS / "libraries"
+def libraries(name: str = "libraries", specs: Sequence[str] = pins.LIBRARIES) -> Path:
+    """A prefix that wick builds against. It ends up in run paths, so it must not shadow the system's runtimes."""
+    folder = DEPS / name
+    runtimes = ("libgomp", "_openmp_mutex", "libstdcxx", "libgcc")
+    unasked = [runtime for runtime in runtimes if not any(spec.startswith(f"{runtime}=") for spec in specs)]
 
     def fill() -> None:
-        fetch_conda(folder, *pins.LIBRARIES, "--without", "libgomp", "_openmp_mutex")
+        fetch_conda(folder, *specs, "--without", *unasked)
         lib = folder / "lib"
         for soname in PRIVATE_LIBRARIES:
-            make_private(lib, soname)
-        use_private_libraries((lib / "libdnnl.so").resolve())
-        for name in ("libgcc_s", "libatomic", "libitm"):  # They came in one package with libquadmath.
-            remove_library(lib, name)
+            if (lib / soname).exists():
+                make_private(lib, soname)
+        if (lib / "libdnnl.so").exists():
+            use_private_libraries((lib / "libdnnl.so").resolve())
+        for library in ("libgcc_s", "libatomic", "libitm"):  # They came in one package with libquadmath.
+            remove_library(lib, library)
 
-    return provide(folder, pins.LIBRARIES, fill)
+    return provide(folder, specs, fill)
 
 
 def private_name(soname: str) -> str:

@@ -16,21 +16,22 @@ ORACLE = ("python==3.13.16", "pytorch-cpu==2.14.1", "numpy==2.5.4", "pip")  # Py
 MPI = ("mpich==5.0.2",)  # For the tests and `run train --ranks`. wick itself opens whichever MPI started it.
 
 # C++ libraries that we link also pin their build number: a rebuild by a newer compiler can need a newer libstdc++
-# than Debian 12 has.
+# than Debian 12 has. The keys are the names that cmake/Libraries.cmake asks for.
+LIBRARIES_BY_PACKAGE = {
+    "hwy": ("libhwy[version='==1.4.0', build_number=2]",),
+    "dnnl": ("onednn[version='==3.13.4', build='threadpool_*']", "libstdcxx==16.2.0"),
+    # libgcc is for libquadmath, which libgfortran needs.
+    "OpenBLAS": ("libopenblas[version='==0.3.34', build='pthreads_*']", "libgfortran5==16.2.0", "libgcc==16.2.0"),
+    "nlohmann_json": ("nlohmann_json==3.12.0",),
+    "miniz": ("miniz==3.1.1",),
+    "libdeflate": ("libdeflate==1.26",),
+    "dlpack": ("dlpack==1.3",),
+    "CLI11": ("cli11==2.7.2",),
+}
+GTEST = ("gtest[version='==1.17.0', build_number=1]",)
 LIBRARIES = (
-    "libhwy[version='==1.4.0', build_number=2]",
-    "onednn[version='==3.13.4', build='threadpool_*']",
-    "libstdcxx==16.2.0",
-    "libopenblas[version='==0.3.34', build='pthreads_*']",
-    "libgfortran5==16.2.0",
-    "libgcc==16.2.0",  # For libquadmath, which libgfortran needs.
-    "nlohmann_json==3.12.0",
-    "miniz==3.1.1",
-    "libdeflate==1.26",
-    "dlpack==1.3",
-    "cli11==2.7.2",
-    # For tests.
-    "gtest[version='==1.17.0', build_number=1]",
+    *(spec for specs in LIBRARIES_BY_PACKAGE.values() for spec in specs),
+    *GTEST,
     # For the examples.
     "libexif==0.6.26",
     "libjpeg-turbo==3.2.0",
@@ -38,3 +39,5 @@ LIBRARIES = (
     "pcre2==10.47",
     "zlib==1.3.2",
 )
+# For the aarch64 preset. It takes the oldest Highway that wick accepts, so that this is tested too.
+AARCH64_LIBRARIES = ("libhwy==1.3.0", "libdeflate==1.25", "nlohmann_json==3.12.0", "libgcc==16.2.0")

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-DEPS = ROOT / ".deps"
+DEPS = Path(os.environ.get("WICK_DEPS") or ROOT / ".deps").absolute()
 CORES = len(os.sched_getaffinity(0))
 
 Word = str | Path
