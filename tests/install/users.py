@@ -61,21 +61,30 @@ def check_licences(prefix, *others):
         assert (prefix / "share/licenses/wick" / licence).is_file(), f"{prefix} lacks the licence {licence}"
 
 
+def name_of(symbol):
+    """wick::f for `std::string wick::f<int>(int)`, and wick::T for `vtable for wick::T`."""
+    symbol = re.sub(r"(?<=::operator)\b.*|\[abi:\w+\]|~", "", symbol)
+    while (shorter := re.sub(r"<[^<>]*>", "", symbol)) != symbol:
+        symbol = shorter
+    return symbol.partition("(")[0].split()[-1]
+
+
 def check_exports(prefix):
     """Each exported symbol is in namespace wick, and each part of its name is in a public header."""
-    headers = [path for path in (prefix / "include/wick").rglob("*") if path.is_file()]
-    public_words = {word for header in headers for word in re.findall(r"\w+", header.read_text())}
+    headers = "\n".join(path.read_text() for path in (prefix / "include/wick").rglob("*") if path.is_file())
+    public_words = set(re.findall(r"\w+", headers))
+    # Macros paste the ends of some names on, as in AdamOptions and Conv2dImpl.
+    endings = set(re.findall(r"##(\w+)", headers))
+    pasted = re.compile("(" + "|".join([r"\d", *endings]) + ")*")
     library = library_folder(prefix) / "libwick.so"
     symbols = output("nm", "--dynamic", "--defined-only", "--demangle", "--just-symbols", library).splitlines()
     assert "wick::get_num_threads()" in symbols
     for symbol in symbols:
-        name = re.search(r"\bwick::([\w:]+)", symbol.partition("(")[0])
-        assert name and "std::" not in symbol[: name.start()], f"{symbol} is not wick's"
-        words = set(filter(None, name[1].split("::")))
-        # Macros in the headers paste some names together.
-        assert all(re.sub(r"([123]d)?(Impl|Options)?$", "", word) in public_words for word in words - public_words), (
-            f"{symbol} is in no public header"
-        )
+        scope, *words = name_of(symbol).split("::")
+        assert scope == "wick", f"{symbol} is not wick's"
+        for word in words:
+            stems = (word[:end] for end in range(len(word), 0, -1) if pasted.fullmatch(word[end:]))
+            assert not public_words.isdisjoint(stems), f"{symbol} is in no public header"
 
 
 def check_stripped_size(binary, scratch, most_megabytes):
