@@ -160,8 +160,8 @@ void Form::describe(const Tensor& tensor) {
 
 Tensor Form::zeros() const { return wick::zeros(sizes, options()); }
 
-std::mutex& history_mutex() {
-  static constinit std::mutex mutex;
+TableMutex& history_mutex() {
+  static constinit TableMutex mutex;
   return mutex;
 }
 

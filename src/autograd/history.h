@@ -2,9 +2,9 @@
 #pragma once
 
 #include <functional>
-#include <mutex>
 
 #include "autograd/step.h"
+#include "base/fork.h"
 
 namespace wick {
 
@@ -37,7 +37,7 @@ struct Hooks {
 };
 
 // Guards every step's hooks, and the rare changes that reading a tensor makes to its state.
-std::mutex& history_mutex();
+TableMutex& history_mutex();
 Hooks& hooks_of(Step& step);
 
 // Where a tensor's gradients add up. It holds no reference to the tensor, so the tensor can own it.
@@ -58,7 +58,7 @@ class Sink final : public Step {
  private:
   bool suits(const Tensor& gradient) const;
 
-  std::mutex mutex_;
+  Mutex mutex_;
   SmallVector<int64_t, 4> strides_;
 };
 

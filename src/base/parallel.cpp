@@ -13,7 +13,6 @@
 #include <chrono>
 #include <cstdlib>
 #include <ctime>
-#include <system_error>
 #include <thread>
 
 #include "base/cpu_quota.h"
@@ -161,7 +160,7 @@ class alignas(64) Worker {
   void offer(Job& job, int number, int caller_core) {
     if (is_resting()) return;
     caller_core_.store(caller_core, std::memory_order_relaxed);
-    if (!started_.load(std::memory_order_relaxed) && !started_.exchange(true)) start(number);
+    if (!started_.load(std::memory_order_relaxed)) start(number);
     std::byte* idle = nullptr;
     context_hint_.store(job.context(), std::memory_order_relaxed);
     if (slot_.compare_exchange_strong(idle, offered(job)) && asleep_.load() != 0) {
@@ -269,14 +268,18 @@ class alignas(64) Worker {
 constinit Worker workers[kMaxThreads];  // By thread number; 0 is the caller, and unused.
 
 void Worker::start(int number) {
-  [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, [] {
-    for (Worker& worker : workers) worker.forget();
-    callers = 0;
+  static constinit pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, [] {
+    pthread_atfork(nullptr, nullptr, [] {
+      for (Worker& worker : workers) worker.forget();
+      callers = 0;
+    });
   });
+  if (started_.exchange(true)) return;
   try {
     std::thread([this, number] { serve(number); }).detach();
-  } catch (const std::system_error&) {
-    started_ = false;  // The other threads do this one's share.
+  } catch (const std::exception&) {
+    started_ = false;  // There is no room for a thread. The others do its share.
   }
 }
 

@@ -50,8 +50,7 @@ uint64_t unpredictable_seed() {
 class CudaGenerators {
  public:
   static CudaGenerators& instance() {
-    static auto* generators = new CudaGenerators;  // Never destroyed: other threads may outlive main.
-    return *generators;
+    return per_process([] { return CudaGenerators(); });
   }
 
   const Generator& of(Device device) {
@@ -70,7 +69,7 @@ class CudaGenerators {
   }
 
  private:
-  std::mutex mutex_;
+  TableMutex mutex_;
   std::optional<uint64_t> seed_;
   std::array<Generator, INT8_MAX + 1> generators_;
 };
@@ -153,8 +152,7 @@ void Generator::set_state(const Tensor& bytes) const {
 const Generator& default_generator(Device device) {
   if (device.is_cuda()) return CudaGenerators::instance().of(device.has_index() ? device : Device(kCUDA, 0));
   WICK_CHECK(device.is_cpu(), "there is no generator for the device ", device);
-  static const auto* generator = new Generator(kCPU, unpredictable_seed());  // Never destroyed, as above.
-  return *generator;
+  return per_process([] { return Generator(kCPU, unpredictable_seed()); });
 }
 
 void manual_seed(uint64_t seed) {

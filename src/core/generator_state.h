@@ -5,6 +5,8 @@
 
 #include <optional>
 
+#include "base/fork.h"
+
 namespace wick {
 
 // The state of the standard mt19937, and the spare of a pair of normal numbers.
@@ -32,7 +34,7 @@ struct GeneratorState {
   const Device device;
   std::mutex users_mutex;
 
-  std::mutex mutex;  // Guards the rest.
+  Mutex mutex;  // Guards the rest.
   uint64_t seed;
   Twister twister;
   uint64_t philox_offset = 0;

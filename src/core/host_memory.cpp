@@ -1,15 +1,14 @@
 // Host allocation, and the bounded cache of large buffers.
 #include "core/host_memory.h"
 
-#include <pthread.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <bit>
 #include <cstdlib>
-#include <mutex>
 
+#include "base/fork.h"
 #include "base/sanitizer.h"
 
 namespace wick {
@@ -60,10 +59,8 @@ void destroy_buffer(Buffer* buffer) {
 
 class BufferCache {
  public:
-  // Never destroyed, since tensors may outlive every static object.
   static BufferCache& instance() {
-    static auto& cache = *new BufferCache;
-    return cache;
+    return per_process([] { return BufferCache(); });
   }
 
   // The most recently freed buffer of that capacity, which is the likeliest to be in the processor's cache.
@@ -108,8 +105,6 @@ class BufferCache {
   BufferCache() {
     const auto installed = static_cast<size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
     limit_ = std::min(size_t{512} << 20, installed / 16);
-    const auto unlock = [] { instance().mutex_.unlock(); };
-    pthread_atfork([] { instance().mutex_.lock(); }, unlock, unlock);
   }
 
   Buffer* remove(size_t index) {
@@ -124,7 +119,7 @@ class BufferCache {
     while (bytes_ > bytes) destroy_buffer(remove(0));
   }
 
-  std::mutex mutex_;
+  TableMutex mutex_;
   Entry entries_[kMaxEntries]{};  // Oldest first.
   size_t count_ = 0;
   std::atomic<size_t> bytes_ = 0, limit_;

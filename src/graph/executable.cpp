@@ -5,8 +5,8 @@
 
 #include <algorithm>
 #include <chrono>
-#include <mutex>
 
+#include "base/fork.h"
 #include "core/arena.h"
 #include "graph/aliases.h"
 #include "graph/op_kernel.h"
@@ -134,7 +134,7 @@ class Executable::Plan {
 
  private:
   std::vector<IValue> run_steps(ArrayRef<IValue> inputs, std::vector<StepTime>* profile) {
-    const auto turn = has_state_ ? std::unique_lock(state_mutex_) : std::unique_lock<std::mutex>();
+    const auto turn = has_state_ ? std::unique_lock(state_mutex_) : std::unique_lock<Mutex>();
     // After an error the frame is dropped, with all that it holds.
     std::unique_ptr<Frame> frame = take_frame();
     std::copy(inputs.begin(), inputs.end(), frame->slots.begin());
@@ -176,7 +176,8 @@ class Executable::Plan {
   size_t slot_count_ = 0;
   bool has_state_ = false;
   std::unique_ptr<Replayer> replayer_;
-  std::mutex state_mutex_, frames_mutex_;
+  Mutex state_mutex_;
+  TableMutex frames_mutex_;
   std::vector<std::unique_ptr<Frame>> idle_frames_;  // As many as have ever run at once.
 };
 

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 #include <cstdio>
-#include <mutex>
 
 #include "autograd/history.h"
+#include "base/fork.h"
 #include "io/text.h"
 
 namespace wick::scripting {
@@ -101,7 +101,7 @@ class Module::State {
     restamp();
   }
 
-  std::mutex mutex_;
+  Mutex mutex_;
   Program program_;
   std::vector<Tensor> lent_;
   std::vector<Stamp> stamps_;  // As when the program was made from them.
@@ -184,7 +184,7 @@ Module Module::deepcopy(std::optional<Device> device) const {
 
 std::string Module::dump_to_str(bool print_method_bodies, bool, bool) const {
   const Program current = program();
-  return "forward" + current.info().signature + "\n" + (print_method_bodies ? current.text() + "\n" : "");
+  return "forward" + escaped(current.info().signature) + "\n" + (print_method_bodies ? current.text() + "\n" : "");
 }
 
 void Module::dump(bool print_method_bodies, bool print_attr_values, bool print_param_values) const {

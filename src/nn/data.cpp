@@ -1,4 +1,5 @@
 // The samplers, the datasets that come with the library, and the loader's threads.
+#include <unistd.h>
 #include <wick/data.h>
 #include <wick/io/archive.h>
 
@@ -270,7 +271,15 @@ struct Workers::State {
     }
   }
 
+  // The child of a fork has none of the threads, and may find the mutex locked.
+  bool is_inherited() const { return !threads.empty() && process != getpid(); }
+  void check_not_inherited() const {
+    WICK_CHECK(!is_inherited(),
+               "DataLoader: its workers are in the process that this was forked from; call begin() again");
+  }
+
   size_t count;
+  pid_t process = 0;  // That of the threads.
   std::vector<std::thread> threads;
   std::unique_ptr<Job> taken;
 
@@ -289,6 +298,8 @@ Workers::~Workers() {
 
 void Workers::submit(Job* job) {
   State::Entry entry{std::unique_ptr<Job>(job)};
+  state_->check_not_inherited();
+  state_->process = getpid();
   while (state_->threads.size() < state_->count)
     state_->threads.emplace_back(&State::work, state_, state_->threads.size());
   const std::lock_guard lock(state_->mutex);
@@ -299,6 +310,7 @@ void Workers::submit(Job* job) {
 size_t Workers::outstanding() const { return state_->entries.size(); }
 
 Workers::Job& Workers::take(bool oldest, const std::optional<std::chrono::milliseconds>& timeout) {
+  state_->check_not_inherited();
   state_->taken.reset();
   std::unique_lock lock(state_->mutex);
   auto& entries = state_->entries;
@@ -319,6 +331,7 @@ Workers::Job& Workers::take(bool oldest, const std::optional<std::chrono::millis
 }
 
 void Workers::discard() {
+  if (state_->is_inherited()) state_ = new State{state_->count};  // The old one cannot be destroyed.
   std::unique_lock lock(state_->mutex);
   std::erase_if(state_->entries, [](const State::Entry& entry) { return entry.stage == State::Stage::waiting; });
   state_->finished.wait(lock, [&] { return state_->first(State::Stage::running) == state_->entries.end(); });

@@ -2,8 +2,8 @@
 #include <wick/ops/library.h>
 
 #include <map>
-#include <mutex>
 
+#include "base/fork.h"
 #include "ops/boundary.h"
 
 namespace wick {
@@ -14,10 +14,8 @@ struct UserOp {
   std::map<DispatchKey, std::shared_ptr<const BoxedKernel>> kernels;
 };
 
-// Never destroyed, since a kernel may be called by another static object's destructor.
-std::pair<std::mutex, std::map<std::string, UserOp>>& user_ops() {
-  static auto& table = *new std::pair<std::mutex, std::map<std::string, UserOp>>;
-  return table;
+auto& user_ops() {
+  return per_process([] { return std::pair<TableMutex, std::map<std::string, UserOp>>(); });
 }
 
 template <class Action>
