@@ -147,7 +147,7 @@ class Recorder {
   bool set_results(ops::Tensors results);
   template <class... Results>
   bool set_results(const std::tuple<Results...>& results) {
-    std::apply([this](const auto&... each) { (add_result(each), ...); }, results);
+    std::apply([&](const auto&... each) { (add_result(each), ...); }, results);
     return has_work();
   }
   // For an op in place, before the write: refuses a tensor whose history cannot change.

@@ -11,12 +11,19 @@ namespace wick {
 
 inline constexpr int64_t kNoQuota = INT64_MAX;
 
+// Where spaces group digits, "50000 100000" would read as one number.
+inline std::ifstream open_numbers(const std::string& path) {
+  std::ifstream file(path);
+  file.imbue(std::locale::classic());
+  return file;
+}
+
 // Of one group, in either version's files. Neither "max" nor -1 reads as a positive number.
 inline int64_t quota_of_group(const std::string& folder) {
   int64_t quota = 0, period = 0;
-  if (!(std::ifstream(folder + "/cpu.max") >> quota >> period)) {
-    std::ifstream(folder + "/cpu.cfs_quota_us") >> quota;
-    std::ifstream(folder + "/cpu.cfs_period_us") >> period;
+  if (!(open_numbers(folder + "/cpu.max") >> quota >> period)) {
+    open_numbers(folder + "/cpu.cfs_quota_us") >> quota;
+    open_numbers(folder + "/cpu.cfs_period_us") >> period;
   }
   return quota > 0 && period > 0 ? ceil_div(quota, period) : kNoQuota;
 }

@@ -4,9 +4,12 @@
 #include <locale>
 #include <sstream>
 
+#include "base/text.h"
+
 namespace wick {
 
-Error::Error(std::string cause) : message_(std::move(cause)) {}
+// A cause may quote a file, and ends up on a terminal or in a Python string.
+Error::Error(std::string cause) : message_(std::move(cause)) { message_ = printable(message_); }
 Error::~Error() = default;
 
 void Error::set_op(std::string_view name) {
@@ -18,6 +21,7 @@ void Error::set_op(std::string_view name) {
 std::string detail::join(std::initializer_list<Piece> pieces) {
   std::ostringstream out;
   out.imbue(std::locale::classic());
+  out.exceptions(std::ios::badbit);  // Or a failed allocation would cut the text short without a word.
   for (const Piece& piece : pieces) piece.print(out, piece.value);
   return out.str();
 }

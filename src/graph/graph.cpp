@@ -4,7 +4,9 @@
 #include <algorithm>
 #include <functional>
 #include <sstream>
+
 #include <unordered_map>
+#include "base/text.h"
 
 #include "graph/aliases.h"
 
@@ -278,6 +280,7 @@ void Graph::drop_uses(std::vector<std::pair<Value*, Node*>> uses) {
 
 std::string Graph::text() const {
   std::ostringstream out;
+  out.imbue(std::locale::classic());
   std::unordered_map<const Value*, size_t> numbers;
   const auto write = [&](const std::vector<Value*>& values, bool with_types) {
     const char* separator = "";
@@ -286,7 +289,7 @@ std::string Graph::text() const {
       if (!value->held) {
         out << '%' << numbers.try_emplace(value, numbers.size()).first->second << (with_types ? " " : "");
       } else if (!value->type.is_tensor()) {
-        out << *value->held;
+        out << printable(str(*value->held));
       }
       if (value->type.is_tensor() && (with_types || value->held)) out << value->type.dtype << value->type.sizes;
     }

@@ -3,7 +3,6 @@
 #include <wick/program.h>
 
 #include <istream>
-#include <sstream>
 
 #include "core/blocks.h"
 #include "graph/executable.h"
@@ -181,9 +180,10 @@ Program load_program(const FilePath& path, const ProgramOptions& options) {
 Program load_program(std::istream& stream, const ProgramOptions& options) {
   return io::naming("load_program", "", [&] {
     WICK_CHECK(stream.good(), "the stream cannot be read");
-    std::ostringstream bytes;
-    bytes << stream.rdbuf();
-    return Program::Impl::load(Archive::holding(std::move(bytes).str()), options, {});
+    std::string bytes;
+    for (char piece[1 << 14]; const auto count = stream.rdbuf()->sgetn(piece, sizeof piece);)
+      bytes.append(piece, count);
+    return Program::Impl::load(Archive::holding(std::move(bytes)), options, {});
   });
 }
 

@@ -3,10 +3,10 @@
 
 #include <wick/io/error.h>
 
+#include "base/text.h"
+
 namespace wick::io {
 
-// Takes one character off the front of UTF-8 text. If it is not valid, takes one byte and returns -1.
-int32_t take_character(std::string_view& text);
 bool is_utf8(std::string_view text);
 
 // Escaped, shortened if long, and in quotes, for a message.
@@ -26,6 +26,10 @@ auto naming(std::string_view op, std::string_view file, const Work& work) {
   } catch (Error& error) {
     name_file(error, op, file);
     throw;
+  } catch (const std::bad_alloc&) {
+    OutOfMemoryError error("out of host memory");
+    name_file(error, op, file);
+    throw OutOfMemoryError(error);
   }
 }
 

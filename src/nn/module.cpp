@@ -7,6 +7,8 @@
 
 #include <cstdlib>
 
+#include "io/text.h"
+
 namespace wick::neural {
 namespace {
 
@@ -212,7 +214,7 @@ void Module::load_state_dict(const NamedTensors& state, bool strict) {
     if (!given && strict && !may_be_absent(item.key())) faults += str("\n  '", item.key(), "' is missing");
   }
   for (const auto& item : state) {
-    if (strict && !own.contains(item.key())) faults += str("\n  '", item.key(), "' is not in the module");
+    if (strict && !own.contains(item.key())) faults += str("\n  ", io::quote(item.key()), " is not in the module");
   }
   WICK_CHECK_WITH(ValueError, faults.empty(), "load_state_dict: the state does not fit ", name(), ":", faults);
   const NoGradGuard no_grad;
@@ -285,7 +287,8 @@ serialize::InputArchive& operator>>(serialize::InputArchive& archive, Module& mo
   try {
     module.load(archive);
   } catch (...) {
-    for (const auto& [tensor, data] : before) tensor.set_data(data);
+    // Not set_data, which allocates: it may be memory that has run out.
+    for (const auto& [tensor, data] : before) tensor.unsafeGetTensorImpl()->assign(*data.unsafeGetTensorImpl());
     throw;
   }
   return archive;

@@ -124,6 +124,7 @@ std::ostream& print(std::ostream& out, const Tensor& tensor, int64_t linesize) {
   // A stream of its own, so that the caller's settings neither matter nor change.
   std::ostringstream text;
   text.imbue(std::locale::classic());
+  text.exceptions(std::ios::badbit);
   if (tensor.is_mkldnn()) text << "MKLDNN Tensor: ";
   if (tensor.numel() > 0 && tensor.is_complex()) {
     // LibTorch leaves out the imaginary part.

@@ -108,7 +108,8 @@ void add_program(nb::module_& module) {
   static const PyType_Slot slots[] = {slot(Py_tp_call, call), {}};
   nb::class_<Program>(module, "Program", nb::type_slots(slots), "An exported model. Call it as the model was called.")
       .def_prop_ro("signature", [](const Program& program) { return program.info().signature; })
-      .def("__repr__", [](const Program& program) { return "<wick.export.Program " + program.info().signature + ">"; })
+      .def("__repr__",
+           [](const Program& program) { return "<wick.export.Program " + escaped(program.info().signature) + ">"; })
       .def("text", &Program::text, "A line for each step that it runs.")
       .def("to", converted, "device"_a = nb::none(), "dtype"_a = nb::none(), "A new program, with repacked weights.")
       .def("state_dict", state_dict, "Its parameters and buffers, read again from the file.");

@@ -159,12 +159,14 @@ void load_optimizer(InputArchive& archive, Optimizer& optimizer, StateReader new
   check_size(groups, "param_groups", own.size());
   Optimizer::States loaded;
   std::vector<InputArchive> options(own.size());
+  std::vector<std::unique_ptr<OptimizerOptions>> before(own.size());
   for (size_t g = 0; g < own.size(); ++g) {
     InputArchive members;
     groups.read(numbered("param_groups", g), members);
     check_size(members, "params", own[g].params().size());
     members.read("options", options[g]);
-    own[g].options().clone()->serialize(options[g]);  // A trial, so that nothing can fail below.
+    own[g].options().clone()->serialize(options[g]);  // A trial, so that only an allocation can fail below.
+    before[g] = own[g].options().clone();
     for (size_t i = 0; i < own[g].params().size(); ++i) {
       const Tensor& parameter = own[g].params()[i];
       IValue name;
@@ -173,7 +175,12 @@ void load_optimizer(InputArchive& archive, Optimizer& optimizer, StateReader new
         loaded[parameter.unsafeGetTensorImpl()].reset(new_state(state, parameter));
     }
   }
-  for (size_t g = 0; g < own.size(); ++g) own[g].options().serialize(options[g]);
+  try {
+    for (size_t g = 0; g < own.size(); ++g) own[g].options().serialize(options[g]);
+  } catch (...) {
+    for (size_t g = 0; g < own.size(); ++g) own[g].set_options(std::move(before[g]));
+    throw;
+  }
   optimizer.state() = std::move(loaded);
 }
 
