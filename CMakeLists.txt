@@ -73,6 +73,7 @@ endif()
 foreach(part IN ITEMS io onednn lapack cuda)
   add_subdirectory(src/${part})
 endforeach()
+include(cmake/Checks.cmake)
 
 add_library(wick $<TARGET_OBJECTS:wick_objects>)
 add_library(wick::wick ALIAS wick)

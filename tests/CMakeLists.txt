@@ -9,6 +9,12 @@ target_link_libraries(wick_test_support PUBLIC wick_torch GTest::gtest)
 # Tests spend far longer compiling than running.
 target_compile_options(wick_test_support PUBLIC "$<$<COMPILE_LANGUAGE:CXX>:-O0>")
 
+# localedef's status is 1 when it warns of the parts that this locale lacks. A test fails if it made nothing.
+file(MAKE_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/locales")
+execute_process(COMMAND localedef --force --quiet -f ./charmap -i ./commas "${CMAKE_CURRENT_BINARY_DIR}/locales/commas"
+                WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}/support/locale")
+set_source_files_properties(support/process.cpp PROPERTIES COMPILE_DEFINITIONS LOCALE_FOLDER="${CMAKE_CURRENT_BINARY_DIR}/locales")
+
 file(GLOB sample_sources CONFIGURE_DEPENDS cuda/samples/*.cpp)
 add_library(op_samples OBJECT ${sample_sources})
 target_link_libraries(op_samples PUBLIC wick_test_support)
@@ -16,11 +22,14 @@ target_link_libraries(op_samples PUBLIC wick_test_support)
 set(capabilities default)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   list(APPEND capabilities avx2 avx512)
+  if(WICK_AVX2_ONLY)
+    set(capabilities avx2)
+  endif()
 endif()
 
 file(GLOB folders RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" CONFIGURE_DEPENDS */)
 if(CMAKE_CROSSCOMPILING)
-  list(REMOVE_ITEM folders dev distributed examples install tools)
+  list(REMOVE_ITEM folders dev distributed examples install safety tools)
 endif()
 foreach(folder IN LISTS folders)
   if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt")
@@ -41,3 +50,5 @@ foreach(folder IN LISTS folders)
 endforeach()
 
 target_link_libraries(gradients_test PRIVATE op_samples)
+
+include(sanitizers.cmake)

@@ -6,11 +6,14 @@
 
 #include <filesystem>
 
+#include "support/process.h"
+
 namespace wick {
 namespace {
 
 TEST(CpuQuota, IsTheLeastOfTheGroupAndThoseAboveItInEitherVersion) {
   const std::string root = testing::TempDir() + "wick-groups-" + std::to_string(getpid());
+  const test::CommaLocale grouping_by_spaces(' ');
   const auto write = [&](const std::string& name, const char* text) {
     std::filesystem::create_directories(std::filesystem::path(root + name).parent_path());
     std::ofstream(root + name) << text;

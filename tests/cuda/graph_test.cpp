@@ -1,6 +1,7 @@
 // Graphs on a GPU: fused chains, and replay.
 #include "cuda/support/cuda_testing.h"
 #include "graph/sketch.h"
+#include "support/process.h"
 
 namespace wick::test {
 namespace {
@@ -35,6 +36,7 @@ int64_t replays_of(const std::function<void(Sketch&)>& draw, IntArrayRef rows_of
 }
 
 TEST(Graphs, AChainIsOneKernel) {
+  const CommaLocale commas;  // Its source holds numbers.
   EXPECT_EQ(optimized_steps(draw_gated_layer, 1e-5, kCUDA), "linear Greater+Mul+Tanh+Where linear");
 }
 

@@ -7,6 +7,7 @@
 #include <csignal>
 #include <filesystem>
 
+#include "support/process.h"
 #include "support/testing.h"
 
 namespace wick {
@@ -23,15 +24,6 @@ class Files : public ::testing::Test {
   ~Files() override { std::filesystem::remove_all(folder); }
 
   int64_t file_count() const { return std::distance(std::filesystem::directory_iterator(folder), {}); }
-
-  // The child's status.
-  static int in_child(const std::function<bool()>& succeeds) {
-    const pid_t child = fork();
-    if (child == 0) _exit(succeeds() ? 0 : 1);
-    int status = 0;
-    waitpid(child, &status, 0);
-    return status;
-  }
 
   const std::filesystem::path folder = str(::testing::TempDir(), "wick é ", getpid());
 };
@@ -84,12 +76,7 @@ TEST_F(Files, NestedArchivesAreOneStateDict) {
 }
 
 TEST_F(Files, EachFormatKeepsValuesInAnyLayoutAndLocale) {
-  struct Commas : std::numpunct<char> {
-    char do_decimal_point() const override { return ','; }
-    char do_thousands_sep() const override { return '.'; }
-    std::string do_grouping() const override { return "\3"; }
-  };
-  const std::locale before = std::locale::global(std::locale(std::locale::classic(), new Commas));
+  const test::CommaLocale commas;
   test::Dice dice(1);
   for (const char* name : kNames) {
     for (const ScalarType dtype : {kBool, kShort, kDouble, kComplexFloat}) {
@@ -98,7 +85,6 @@ TEST_F(Files, EachFormatKeepsValuesInAnyLayoutAndLocale) {
       EXPECT_SAME(load_state_dict(folder / name, {.mmap = dtype != kShort}).at("0"), want) << name;
     }
   }
-  std::locale::global(before);
 }
 
 TEST_F(Files, AKillOrAFullDiskLeavesTheOldFile) {
@@ -107,7 +93,7 @@ TEST_F(Files, AKillOrAFullDiskLeavesTheOldFile) {
     const std::filesystem::path path = folder / name;
     save(old_values, path);
     const int64_t count = file_count();
-    EXPECT_EQ(in_child([&] {
+    EXPECT_EQ(test::in_child([&] {
                 std::signal(SIGXFSZ, SIG_IGN);
                 const rlimit room{200'000, 200'000};
                 setrlimit(RLIMIT_FSIZE, &room);
@@ -116,7 +102,7 @@ TEST_F(Files, AKillOrAFullDiskLeavesTheOldFile) {
               0);
     EXPECT_EQ(file_count(), count);
     const int status =
-        in_child([&] { return save(new_values, path, {.on_progress = [](auto) { raise(SIGKILL); }}), true; });
+        test::in_child([&] { return save(new_values, path, {.on_progress = [](auto) { raise(SIGKILL); }}), true; });
     EXPECT_TRUE(WIFSIGNALED(status));
     EXPECT_SAME(load_state_dict(path).at("0"), ones(10)) << name;
   }

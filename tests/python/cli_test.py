@@ -1,8 +1,10 @@
 """The `wick` command, as a shell would use it."""
 
 import json
+import locale
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -137,3 +139,59 @@ def test_bench_reports_and_traces(exported):
 def test_python_starts_the_command():
     done = subprocess.run([sys.executable, "-m", "wick", "--version"], capture_output=True, text=True, check=True)
     assert done.stdout == f"wick {wick.__version__}\n"
+
+
+def test_a_locale_with_decimal_commas_changes_nothing(tmp_path, monkeypatch):
+    class Stretch(torch.nn.Module):
+        def forward(self, x):
+            return torch.nn.functional.interpolate(x, scale_factor=1.5) * 1234.5
+
+    shapes = ({2: torch.export.Dim.DYNAMIC},)
+    torch.export.save(torch.export.export(Stretch(), (torch.randn(1, 1, 1200),), dynamic_shapes=shapes), "a.pt2")
+    x = torch.randn(1, 1, 2000)
+
+    def results():
+        program = wick.export.load("a.pt2")
+        y = program(wick.from_dlpack(x))
+        assert torch.equal(torch.from_dlpack(y), Stretch()(x))
+        with pytest.raises(RuntimeError) as refusal:
+            y.view(7000)
+        texts = [command("run", "a.pt2").stdout, command("inspect", "a.pt2", "--steps", "--json").stdout]
+        return [*texts, repr(y), repr(program), str(refusal.value)]
+
+    usual = results()
+    sources = Path(__file__).parents[1] / "support/locale"
+    subprocess.run(
+        ["localedef", "-c", "-f", "./charmap", "-i", "./commas", tmp_path / "commas"], cwd=sources, check=False
+    )
+    monkeypatch.setenv("LOCPATH", str(tmp_path))
+    monkeypatch.setenv("LC_ALL", "commas")
+    locale.setlocale(locale.LC_NUMERIC, "")
+    try:
+        assert locale.str(0.5) == "0,5"
+        assert results() == usual
+    finally:
+        locale.setlocale(locale.LC_NUMERIC, "C")
+
+
+def test_no_name_in_a_model_reaches_the_terminal_raw(exported):
+    def renamed(name):
+        with zipfile.ZipFile(exported[2]) as old, zipfile.ZipFile("named.pt2", "w") as new:
+            for entry in old.namelist():
+                data = old.read(entry)
+                new.writestr(entry, data.replace(name, name[:-1] + rb'\u001b[2J"') if ".json" in entry else data)
+        return "named.pt2"
+
+    for name in (b'shift"', b'linear.weight"', b'relu.default"', b'as_tensor"', b'"weight"'):
+        texts = []
+        for arguments in (["inspect", "--steps"], ["inspect", "--json"], ["run"], ["convert", "out.npz"]):
+            done = subprocess.run(
+                [COMMAND, arguments[0], renamed(name), *arguments[1:]], capture_output=True, check=False
+            )
+            texts.append((done.stdout + done.stderr).decode())
+        try:
+            texts.append(repr(wick.export.load("named.pt2")))
+        except RuntimeError as error:
+            texts.append(str(error))
+        assert "\x1b" not in "".join(texts), name
+        assert "1b[2J" in "".join(texts), name

@@ -5,6 +5,12 @@
 
 #include <cstdlib>
 
+// Tests ask for more memory than there is, and expect wick's error.
+// NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming)
+extern "C" const char* __asan_default_options() { return "allocator_may_return_null=1"; }
+extern "C" const char* __tsan_default_options() { return "allocator_may_return_null=1"; }
+// NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)
+
 int main(int argc, char** argv) {
   constexpr int kSkipped = 77;
   const char* wanted = std::getenv("WICK_CPU_CAPABILITY");

@@ -63,13 +63,16 @@ def ctest_selection(pattern: str | None) -> list[str]:
 
 
 def run_tests(options: argparse.Namespace) -> None:
+    target = "all"
+    if options.preset == "threads":
+        target, options.filter = "threaded_tests", f"^threads/.*({options.filter or '.'})"
     # The other presets lack ops that the Python tests compare, or need an interpreter built with the sanitizers.
     if options.preset == "release" and (options.filter is None or "python" in options.filter):
         enable_python(options.preset)
     # These tests take the mpirun on PATH.
     if options.preset != "aarch64" and (options.filter is None or "distributed" in options.filter):
         os.environ["PATH"] = f"{environments.mpi()}{os.pathsep}{os.environ['PATH']}"
-    folder = build(options.preset, "all")
+    folder = build(options.preset, target)
     flags = ["--output-on-failure", "--no-tests=error", f"--parallel={CORES}", *ctest_selection(options.filter)]
     show(cmake().with_name("ctest"), "--test-dir", folder, *flags)
 
