@@ -1,4 +1,5 @@
 // Running out of memory, of disk and of life, at every point where that can happen.
+#include <dlfcn.h>
 #include <malloc.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -10,7 +11,6 @@
 #include <fstream>
 #include <sstream>
 
-#include "base/sanitizer.h"
 #include "graph/small_archive.h"
 #include "support/process.h"
 #include "support/testing.h"
@@ -208,7 +208,7 @@ TEST(FailedAllocation, AProgramLoadsAndRunsOrSaysWhyNot) {
 }
 
 TEST(FailedAllocation, UnderALimitInAChildTheCacheMakesRoomAndFewerThreadsDoTheWork) {
-  if (kAddressSanitizer) GTEST_SKIP() << "the sanitizer needs all of the address space";
+  if (dlsym(RTLD_DEFAULT, "__asan_init") != nullptr) GTEST_SKIP() << "the sanitizer needs all of the address space";
   static constexpr int64_t kBytes = 32 << 20;
   EXPECT_EQ(in_child([] {
               host_cache::empty_cache();
@@ -257,9 +257,8 @@ class Saves : public ::testing::TestWithParam<const char*> {
 INSTANTIATE_TEST_SUITE_P(EachFormat, Saves, ::testing::Values(".pt", ".safetensors", ".npz", ".npy", ".index.json"));
 
 TEST_P(Saves, AFailedAllocationLeavesAWholeFile) {
-  write_old();
   // Shards may fail as they take their usual names, when the index has moved already.
-  fail_each_allocation({.start = [&] { on_disk() == old_print ? void() : write_old(); },
+  fail_each_allocation({.start = [&] { write_old(); },
                         .act = [&] { write(new_content); },
                         .observe = [&] { return on_disk(); },
                         .name_in_error = "save: ",
@@ -274,7 +273,7 @@ TEST_P(Saves, AFailedAllocationLeavesAWholeFile) {
 TEST_P(Saves, AKillInAChildLeavesTheOldValuesOrTheNew) {
   int kills = 0;
   for (int64_t count = 0; count == 0 || kills * 7 == count; count += 7) {
-    if (count == 0 || on_disk() != old_print) write_old();
+    write_old();
     const int status = in_child([&] {
       failure = Failure::kill;
       allocations_left = count;
