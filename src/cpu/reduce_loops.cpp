@@ -72,7 +72,8 @@ struct Loops {
     }
   }
 
-  // Only a sum reads BFloat16, and it takes elements in any order: a shift gives the even ones, a mask the odd.
+  // The reducers that read BFloat16 take elements in any order: a shift gives the even ones, a mask the
+  // odd.
   WICK_FN static P load_for_chain(const std::byte* row, int64_t i, int chain) {
     if constexpr (std::is_same_v<In, BFloat16>) {
       const auto pairs =
@@ -342,23 +343,28 @@ const ReduceLoops* ordered(ScalarType compute) {
   return compute <= kInt ? &kLoops<R, int32_t> : arithmetic<R>(compute);
 }
 
+// These loops widen 16-bit floats as they load them.
+template <template <class> class R>
+const ReduceLoops* widening(ScalarType input) {
+  return input == kHalf ? &kLoops<R, float, Half> : &kLoops<R, float, BFloat16>;
+}
+
 const ReduceLoops* find_loops(ReducerId reducer, ScalarType compute, ScalarType input) {
+  const bool widens = compute == kFloat && isReducedFloatingType(input);
   switch (reducer) {
     case ReducerId::Sum:
       if (compute == kBool) return &kLoops<Sum, int64_t, bool>;
-      if (compute == kFloat && input == kHalf) return &kLoops<Sum, float, Half>;
-      if (compute == kFloat && input == kBFloat16) return &kLoops<Sum, float, BFloat16>;
-      return arithmetic<Sum>(compute);
+      return widens ? widening<Sum>(input) : arithmetic<Sum>(compute);
     case ReducerId::NanSum: return floating<NanSum>(compute);
     case ReducerId::AbsSum: return floating<AbsSum>(compute);
     case ReducerId::Product: return arithmetic<Product>(compute);
-    case ReducerId::Max: return ordered<Max>(compute);
-    case ReducerId::Min: return ordered<Min>(compute);
+    case ReducerId::Max: return widens ? widening<Max>(input) : ordered<Max>(compute);
+    case ReducerId::Min: return widens ? widening<Min>(input) : ordered<Min>(compute);
     case ReducerId::AbsMax: return floating<AbsMax>(compute);
     case ReducerId::ArgMax: return arithmetic<ArgMax>(compute);
     case ReducerId::ArgMin: return arithmetic<ArgMin>(compute);
-    case ReducerId::Moments: return floating<Moments>(compute);
-    case ReducerId::PlainNorm: return floating<PlainNorm>(compute);
+    case ReducerId::Moments: return widens ? widening<Moments>(input) : floating<Moments>(compute);
+    case ReducerId::PlainNorm: return widens ? widening<PlainNorm>(input) : floating<PlainNorm>(compute);
     case ReducerId::ScaledNorm: return floating<ScaledNorm>(compute);
     case ReducerId::LogSumExp: return floating<LogSumExp>(compute);
   }
