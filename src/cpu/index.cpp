@@ -3,6 +3,8 @@
 
 #include <cstring>
 
+#include "cpu/cast.h"
+#include "cpu/pointwise.h"
 #include "cpu/tiling.h"
 
 namespace wick::cpu {
@@ -32,8 +34,20 @@ class Sweep {
     const bool adjacent =
         across[kPlain] == kBytes && across[kIndexed] == 0 && across[kIndex] == sizeof(int64_t) && plan.dim.stride == 1;
     const Sweep sweep(plan);
+    const bool cuts_across = across[kIndex] == 0 && down[kIndex] != 0 && across[kIndexed] > plan.dim.stride * kBytes;
     Cursor corner(loop, 2, 0);
     for (int64_t done = 0; done < loop.numel; done += rows * columns, corner.advance()) {
+      if (cuts_across) {
+        // The picked rows share cache lines, so a few columns of all of them go together.
+        for (int64_t column = 0; column < columns; column += kStrip) {
+          for (int64_t row = 0; row < rows; ++row) {
+            const auto at = [&](int k) { return corner[k] + row * down[k] + column * across[k]; };
+            sweep.whole_row(at(kPlain), at(kIndexed), at(kIndex), std::min(kStrip, columns - column), across[kPlain],
+                            across[kIndexed], owned);
+          }
+        }
+        continue;
+      }
       for (int64_t row = 0; row < rows; ++row) {
         std::byte *plain = corner[kPlain] + row * down[kPlain], *indexed = corner[kIndexed] + row * down[kIndexed];
         const std::byte* index = corner[kIndex] + row * down[kIndex];
@@ -54,7 +68,7 @@ class Sweep {
  private:
   static constexpr int64_t kBytes = sizeof(T);
   static constexpr int64_t kAdjacent[] = {kBytes, 0, sizeof(int64_t)};
-  static constexpr int64_t kBatch = 8;
+  static constexpr int64_t kBatch = 8, kStrip = 64;
   // Rows that share their indices also share the loading and checking of them.
   static constexpr int kBand = kAction == IndexAction::read ? 4 : 1;
 
@@ -111,7 +125,9 @@ class Sweep {
                  int64_t indexed_step, Owned owned) const {
     const int64_t index = checked(at), offset = index * dim_.stride;
     if (index < owned.first || index >= owned.last) return;
-    if (count < kLongRow || plain_step != kBytes || indexed_step != kBytes) {
+    if (kAction == IndexAction::assign && count >= kLongRow && plain_step == 0 && indexed_step == kBytes) {
+      std::fill_n(reinterpret_cast<T*>(indexed) + offset, count, *reinterpret_cast<T*>(plain));
+    } else if (count < kLongRow || plain_step != kBytes || indexed_step != kBytes) {
       for (int64_t i = 0; i < count; ++i) act(plain + i * plain_step, indexed + i * indexed_step, offset);
     } else if constexpr (kAction == IndexAction::read) {
       std::memcpy(plain, indexed + offset * kBytes, static_cast<size_t>(count * kBytes));
@@ -174,10 +190,59 @@ int dim_to_share(const IndexPlan& plan) {
   return best;
 }
 
+// The loop comes in row-major order. Where the operands lie otherwise, a dimension that touches fewer cache lines goes
+// innermost. Only steps that stay in place on the indexed operand can write to one element, and those keep their order.
+void follow_memory(IndexPlan& plan) {
+  LoopPlan& loop = plan.loop;
+  const auto cost = [&](int d) {
+    constexpr int64_t kLine = 64;
+    const int64_t* steps = loop.stride_bytes[d];
+    const int64_t jump = steps[kIndex] == 0 ? 0 : plan.dim.stride == 1 ? kLine / 4 : kLine;
+    return std::min(steps[kPlain], kLine) + std::min(steps[kIndexed] + jump, kLine) + std::min(steps[kIndex], kLine);
+  };
+  const auto may_collide = [&](int d) { return plan.scatters() && loop.stride_bytes[d][kIndexed] == 0; };
+  int best = 0;
+  bool passes_collisions = may_collide(0);
+  for (int d = 1; d < loop.dim; passes_collisions |= may_collide(d++)) {
+    if (loop.sizes[d] >= kLongRow && !(may_collide(d) && passes_collisions) && 3 * cost(d) < 2 * cost(best)) best = d;
+  }
+  for (; best > 0; --best) loop.swap_dims(best, best - 1);
+}
+
 }  // namespace
+
+void combine_rows(IndexAction action, const Array& target, const Array& values, IntArrayRef rows,
+                  const int64_t* order) {
+  using enum IndexAction;
+  const PointwiseLoop combine = pointwise_loop(action == add        ? FormulaId::Add
+                                               : action == multiply ? FormulaId::Mul
+                                               : action == maximum  ? FormulaId::Maximum
+                                                                    : FormulaId::Minimum,
+                                               kFloat);
+  const CastLoop widen = cast_loop(kFloat, target.dtype), narrow = cast_loop(target.dtype, kFloat);
+  const int64_t count = std::ssize(rows), length = values.numel() / count;
+  parallel_for(0, count, ceil_div(kGrain, length), [&](int64_t first, int64_t last) {
+    alignas(64) float totals[kTileElements], terms[kTileElements];
+    const Source sources[] = {{totals, false}, {terms, false}};
+    for (; first < last; ++first) {
+      if (first > 0 && rows[first] == rows[first - 1]) continue;  // It goes with the first of its run.
+      for (int64_t column = 0; column < length; column += kTileElements) {
+        const int64_t width = std::min(kTileElements, length - column);
+        uint16_t* own = target.as<uint16_t>() + rows[first] * length + column;
+        widen(totals, own, width);
+        for (int64_t i = first; i < count && rows[i] == rows[first]; ++i) {
+          widen(terms, values.as<uint16_t>() + order[i] * length + column, width);
+          combine(totals, sources, width);
+        }
+        narrow(own, totals, width);
+      }
+    }
+  });
+}
 
 void run_indexed(IndexPlan& plan) {
   LoopPlan& loop = plan.loop;
+  if (loop.numel >= kGrainElements) follow_memory(plan);
   if (loop.sizes[0] < kLongRow && loop.numel >= kGrainElements) plan.widen_rows();
   if (loop.dim == 1) {
     loop.sizes[loop.dim++] = 1;

@@ -96,23 +96,26 @@ Tensor reduce_at(const Tensor& self, int64_t dim, const Tensor& index, const Ten
   WICK_CHECK(adds || multiplies || reduce == "amax" || reduce == "amin",
              "reduce must be 'sum', 'prod', 'mean', 'amax' or 'amin', got '", reduce, "'");
   using enum IndexAction;
+  // A product gets its gradient from the composed form, which is right at zeros too.
+  const bool is_recorded = GradMode::is_enabled() && (self.requires_grad() || source.requires_grad());
   const auto write = [&](const Tensor& to, const Tensor& from, IndexAction action) {
     if (action == assign) {
       by_slices ? to.index_copy_(dim, index, from) : to.scatter_(dim, index, from);
-    } else if (action == add) {
+    } else if (is_recorded) {
       by_slices ? to.index_add_(dim, index, from) : to.scatter_add_(dim, index, from);
     } else {
       by_slices ? write_slices({to, true}, dim, index, from, action, 1)
                 : write_elements({to, true}, dim, index, from, action);
     }
   };
-  // A product gets its gradient from the composed form, which is right at zeros too.
-  const bool is_recorded = GradMode::is_enabled() && (self.requires_grad() || source.requires_grad());
-  const ScalarType wide = wide_dtype(self);
+  const bool has_kernel = adds || (self.is_cpu() && !self.is_complex() && !is_recorded);
+  // A write rounds 16-bit floats once by itself.
+  const bool stays = has_kernel && reduce != "mean" && self.is_floating_point();
+  const ScalarType wide = stays ? self.scalar_type() : wide_dtype(self);
   const auto everywhere = [&](const Scalar& value) { return self.new_full({}, value, wide).expand_as(source); };
   const Tensor result = self.to(wide, false, true), values = source.to(wide);
   if (!include_self) write(result, adds || multiplies ? everywhere(multiplies) : values, assign);
-  if (adds || (self.is_cpu() && !self.is_complex() && !is_recorded)) {
+  if (has_kernel) {
     write(result, values, adds ? add : multiplies ? multiply : reduce == "amax" ? maximum : minimum);
   } else if (index.numel() > 0) {
     const Tensor all = wick::atleast_1d(wick::arange(self.numel(), self.device()).view(self.sizes()));

@@ -53,13 +53,28 @@ Tensor Selection::read(const Tensor& self) const {
   return result;
 }
 
-// Sums are made in a float twin of the tensor, and rounded once. If they are few, only their elements of it are
-// touched.
-void Selection::add_in_float(const Tensor& self, const Tensor& values) const {
+bool Selection::picks_long_rows(const Tensor& self, const Tensor& values) const {
+  constexpr int64_t kLongRow = 64;
+  return self.is_cpu() && index_.dim() == 1 && index_.numel() > 0 && values.numel() >= kLongRow * index_.numel() &&
+         self.is_contiguous() && values.is_contiguous() && values.sizes() == sizes_ && values.dim() == self.dim() &&
+         index_strides_[0] != 0 && sizes().slice(1) == self.sizes().slice(1) && dim_.size == self.size(0) &&
+         dim_.stride == self.stride(0) && IntArrayRef(strides_).slice(1) == self.strides().slice(1);
+}
+
+// 16-bit floats are combined in float, and rounded once.
+void Selection::combine_in_float(const Tensor& self, const Tensor& values, IndexAction action) const {
+  if (picks_long_rows(self, values)) {
+    check_indices(kCPU);
+    const auto [rows, order] = (dim_.wraps ? index_.remainder(dim_.size) : index_).sort();
+    return cpu::combine_rows(action, array_of(self), array_of(values),
+                             {rows.const_data_ptr<int64_t>(), static_cast<size_t>(rows.numel())},
+                             order.const_data_ptr<int64_t>());
+  }
+  // Otherwise that takes a float twin of the tensor. If the values are few, only their elements of it are touched.
   const Tensor twin = new_tensor(self.sizes(), self.strides(), kFloat, self.device());
   const bool few = multiply_integers(sizes_) < self.numel() / 8;
   few ? run(IndexAction::assign, read(self).to(kFloat), twin) : void(twin.copy_(self));
-  run(IndexAction::add, values.to(kFloat), twin);
+  run(action, values.to(kFloat), twin);
   few ? run(IndexAction::assign, read(twin).to(self.scalar_type()), self) : void(self.copy_(twin));
 }
 
@@ -79,7 +94,8 @@ void Selection::write(Target target, const Tensor& values, IndexAction action) {
       index_ = index_.as_strided(extent, 1).clone().as_strided(index_.sizes(), index_.strides());
     }
   }
-  if (action == IndexAction::add && isReducedFloatingType(self.scalar_type())) return add_in_float(self, source);
+  if (action != IndexAction::assign && isReducedFloatingType(self.scalar_type()))
+    return combine_in_float(self, source, action);
   run(action, source, self);
 }
 

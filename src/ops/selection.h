@@ -43,7 +43,8 @@ class Selection {
  private:
   void check_indices(Device device) const;
   void run(IndexAction action, const Tensor& plain, const Tensor& indexed) const;
-  void add_in_float(const Tensor& self, const Tensor& values) const;
+  bool picks_long_rows(const Tensor& self, const Tensor& values) const;
+  void combine_in_float(const Tensor& self, const Tensor& values, IndexAction action) const;
 
   Tensor index_;
   Tensor verdict_;  // On CUDA, whether the check before a write found a bad index.
