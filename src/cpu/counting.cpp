@@ -136,6 +136,8 @@ void end_longest_runs(const bool* differs, int64_t rows, int64_t gaps, int64_t* 
   });
 }
 
+void check_countable(int64_t number) { WICK_CHECK(number >= 0, "cannot count the negative number ", number); }
+
 void tally(const Array& sums, const Array& points, ArrayRef<Bins> bins, const double* weights) {
   const int64_t size = sums.numel(), count = points.sizes[0];
   const bool are_cells = bins.empty() && points.dtype == kLong && points.strides[0] == 1;
@@ -145,7 +147,12 @@ void tally(const Array& sums, const Array& points, ArrayRef<Bins> bins, const do
       const int64_t length = std::min<int64_t>(kBlock, end - first);
       if (!are_cells) find_cells(found, points, first, length, bins, size - 1);
       const int64_t* cells = are_cells ? points.as<int64_t>() + first : found;
-      for (int64_t i = 0; i < length; ++i) add(cells[i], first + i);
+#pragma GCC unroll 4
+      for (int64_t i = 0; i < length; ++i) {
+        if (cells[i] < 0) [[unlikely]]
+          check_countable(cells[i]);
+        add(cells[i], first + i);
+      }
     }
   };
   // Weights are added in order, so that the sums do not depend on the threads.

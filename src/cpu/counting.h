@@ -36,6 +36,9 @@ struct Bins {
   const double* edges;  // If null, the bins are even, and this is the only coordinate.
 };
 
+// Refuses a negative number, as tally does a negative cell.
+void check_countable(int64_t number);
+
 // Adds each point's weight to the double at its cell, or without weights, 1 to the int64 there. `sums` is a vector with
 // one more cell, for the points outside. The points are [count, coordinates], or without bins, a vector of cells.
 void tally(const Array& sums, const Array& points, ArrayRef<Bins> bins, const double* weights);

@@ -88,13 +88,12 @@ Tensor bincount(const Tensor& self, OptionalTensor weights, int64_t minlength) {
   WICK_CHECK(!weights || weights->sizes() == self.sizes(), "needs a weight for each of the ", self.numel(),
              " elements, got sizes ", weights->sizes());
   if (self.numel() == 0) return self.new_zeros({minlength}, kLong);
-  const auto [least, most] = self.aminmax();
-  WICK_CHECK(least.item<int64_t>() >= 0, "cannot count the negative number ", least.item());
-  const int64_t count = std::max(minlength, checked_add(most.item<int64_t>(), 1));
+  const int64_t count = std::max(minlength, checked_add(self.max().item<int64_t>(), 1));
   Tensor sums;
-  if (suit_kernel({self, weights})) {
+  if (count > 0 && suit_kernel({self, weights})) {
     sums = tally_points(self, {}, count, weights);
   } else {
+    cpu::check_countable(self.min().item<int64_t>());
     const Tensor amounts = weights ? weights->to(kDouble) : self.new_ones({1}, kLong).expand_as(self);
     sums = amounts.new_zeros({count}).index_add_(0, self.to(kLong), amounts);
   }

@@ -7,19 +7,20 @@
 namespace wick::ops {
 namespace {
 
-// The tensor's slices along a dimension, sorted, for picking one element from each.
+// The tensor's slices along a dimension as sorted rows, for picking one element from each.
 class SortedSlices {
  public:
   SortedSlices(const Tensor& self, int64_t dim, bool keepdim)
       : dim_(wrap_dim(dim, self.dim())), keeps_(keepdim && self.dim() > 0) {
-    std::tie(values, order) = wick::atleast_1d(self).sort(dim_);
-    WICK_CHECK_INDEX(values.size(dim_) > 0, "dimension ", dim, " of sizes ", self.sizes(),
+    std::tie(values, order) = wick::atleast_1d(self).movedim(dim_, -1).sort();
+    WICK_CHECK_INDEX(values.size(-1) > 0, "dimension ", dim, " of sizes ", self.sizes(),
                      " has no elements to choose from");
   }
 
   std::tuple<Tensor, Tensor> pick(const Tensor& ranks) const {
     const auto from = [&](const Tensor& sorted) {
-      return keeps_ ? sorted.gather(dim_, ranks) : sorted.gather(dim_, ranks).squeeze(dim_);
+      const Tensor picked = sorted.gather(-1, ranks).squeeze(-1);
+      return keeps_ ? picked.unsqueeze(dim_) : picked;
     };
     return {from(values), from(order)};
   }
@@ -88,13 +89,14 @@ std::tuple<Tensor, Tensor, Tensor> runs_of(const Tensor& slices, bool with_inver
 }
 
 // The order of a dictionary. Stable sorts from the last column to the first give it, and the first few mostly decide.
-Tensor order_of_rows(const Tensor& rows) {
-  for (int64_t used = std::min<int64_t>(2, rows.size(1));; used = std::min(8 * used, rows.size(1))) {
+// Also returns whether no two rows are equal.
+std::pair<Tensor, bool> order_of_rows(const Tensor& rows) {
+  for (int64_t used = std::min<int64_t>(2, rows.size(1));; used = std::min(4 * used, rows.size(1))) {
     Tensor order = wick::arange(rows.size(0), rows.device());
     for (int64_t column = used; column-- > 0;)
       order = order.index_select(0, rows.select(1, column).index_select(0, order).argsort());
-    if (used == rows.size(1) || run_starts(rows.narrow(1, 0, used).index_select(0, order)).all().item<bool>())
-      return order;
+    const bool are_distinct = run_starts(rows.narrow(1, 0, used).index_select(0, order)).all().item<bool>();
+    if (are_distinct || used == rows.size(1)) return {order, are_distinct};
   }
 }
 
@@ -112,7 +114,7 @@ Tensor nanmean(const Tensor& self, OptionalIntArrayRef dim, bool keepdim, std::o
 
 std::tuple<Tensor, Tensor> nanmedian(const Tensor& self, int64_t dim, bool keepdim) {
   const SortedSlices slices(self, dim, keepdim);
-  return slices.pick(slices.values.isnan().logical_not_().sum(dim, true).sub_(1).clamp_min_(0).floor_divide_(2));
+  return slices.pick(slices.values.isnan().logical_not_().sum(-1, true).sub_(1).clamp_min_(0).floor_divide_(2));
 }
 
 Tensor nanmedian(const Tensor& self) {
@@ -142,17 +144,17 @@ Tensor nanquantile(const Tensor& self, double q, std::optional<int64_t> dim, boo
 // The smallest of the most frequent values, at its last occurrence.
 std::tuple<Tensor, Tensor> mode(const Tensor& self, int64_t dim, bool keepdim) {
   const SortedSlices slices(self, dim, keepdim);
-  const Tensor rows = slices.values.movedim(dim, -1);
+  const Tensor& rows = slices.values;
   const int64_t length = rows.size(-1);
   const Tensor differs = (rows.slice(-1, 1) != rows.slice(-1, 0, -1)).contiguous();
   if (self.is_cpu()) {
     const Tensor ends = new_tensor(rows.slice(-1, 0, 1).sizes(), kLong, kCPU);
     cpu::end_longest_runs(differs.const_data_ptr<bool>(), ends.numel(), length - 1, ends.data_ptr<int64_t>());
-    return slices.pick(ends.movedim(-1, dim));
+    return slices.pick(ends);
   }
   const Tensor places = wick::arange(length, self.device()), starts = wick::zeros_like(rows, kLong);
   starts.slice(-1, 1).copy_(wick::where(differs, places.slice(0, 1), 0));
-  return slices.pick((places - std::get<0>(starts.cummax(-1))).argmax(-1, true).movedim(-1, dim));
+  return slices.pick((places - std::get<0>(starts.cummax(-1))).argmax(-1, true));
 }
 
 std::tuple<Tensor, Tensor, Tensor> unique_consecutive(const Tensor& self, bool return_inverse, bool return_counts,
@@ -166,8 +168,12 @@ std::tuple<Tensor, Tensor, Tensor> unique_consecutive(const Tensor& self, bool r
 }
 
 std::tuple<Tensor, Tensor, Tensor> unique_dim(const Tensor& self, int64_t dim, bool, bool, bool) {
-  const Tensor slices = wick::atleast_1d(self).movedim(dim, 0), order = order_of_rows(as_rows(slices));
-  const auto [values, inverse, counts] = runs_of(slices.index_select(0, order));
+  const Tensor slices = wick::atleast_1d(self).movedim(dim, 0).contiguous();
+  const auto [order, are_distinct] = order_of_rows(as_rows(slices));
+  const Tensor sorted = slices.index_select(0, order);
+  const auto [values, inverse, counts] =
+      are_distinct ? std::tuple(sorted, wick::arange(order.numel(), order.device()), wick::ones_like(order))
+                   : runs_of(sorted);
   return {values.movedim(0, dim), wick::empty_like(order).index_copy_(0, order, inverse), counts};
 }
 
