@@ -67,14 +67,20 @@ HWY_NOINLINE RowMoments<Lane> remeasure(const T* row, int64_t length, bool cente
   return moments;
 }
 
+template <class T>
+WICK_FN RowMoments<opmath_type<T>> measure_once(const T* row, int64_t length, double share, bool centers) {
+  RowMoments<opmath_type<T>> moments;
+  moments.set(sum_row(row, length, [](Wide<T> x, int64_t) WICK_LAMBDA { return x; }), share, centers);
+  return moments;
+}
+
 template <class T, class Lane>
 void normalize_some_rows(T* to, const T* from, int64_t rows, int64_t length, const Lane* weight, const Lane* bias,
                          const RowNorm norm) {
   using P = Pack<Lane>;
   const double share = 1.0 / static_cast<double>(length);
   for (int64_t row = 0; row < rows; ++row, to += length, from += length) {
-    RowMoments<Lane> moments;
-    moments.set(sum_row(from, length, [](P x, int64_t) WICK_LAMBDA { return x; }), share, norm.centers);
+    RowMoments<Lane> moments = measure_once(from, length, share, norm.centers);
     const bool plain = !moments.lost_digits() && !moments.overflowed();
     if (!plain) moments = remeasure(from, length, norm.centers, moments);
     // With no spread there is no overflow to avoid, and a scaled eps could vanish.
@@ -123,6 +129,21 @@ class ChannelNormalizer {
       parallel_runs(slices_.outer * slices_.length * slices_.inner, kGrain,
                     [&](int64_t first, int64_t last) { run_planes(first, last); });
     }
+  }
+
+  // Each group is written while it is still in the cache.
+  void measure_and_run(opmath_type<T>* means, opmath_type<T>* variances) const {
+    const int64_t length = norm_.group_size * slices_.inner;
+    parallel_for(0, slices_.outer * groups_, ceil_div(kGrain, length), [&](int64_t first, int64_t last) HWY_ATTR {
+      for (int64_t i = first; i < last; ++i) {
+        const T* row = reinterpret_cast<const T*>(slices_.input) + i * length;
+        const auto moments =
+            remeasure(row, length, true, measure_once(row, length, 1 / static_cast<double>(length), true));
+        means[i] = static_cast<Lane>((moments.pivot + moments.mean) / moments.scale);
+        variances[i] = static_cast<Lane>(std::max(moments.variance, 0.0) / moments.scale / moments.scale);
+        run_planes(i * length, (i + 1) * length);
+      }
+    });
   }
 
  private:
@@ -198,6 +219,13 @@ void normalize_any_channels(const Slices& slices, const ChannelNorm& norm) {
   visit_floating(slices.dtype, [&]<class T>() { ChannelNormalizer<T>(slices, norm).run(); });
 }
 
+void normalize_any_groups(const Slices& slices, const ChannelNorm& norm, void* means, void* variances) {
+  visit_floating(slices.dtype, [&]<class T>() {
+    using Lane = opmath_type<T>;
+    ChannelNormalizer<T>(slices, norm).measure_and_run(static_cast<Lane*>(means), static_cast<Lane*>(variances));
+  });
+}
+
 }  // namespace
 }  // namespace wick::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -207,6 +235,9 @@ namespace wick::cpu {
 void normalize_rows(const Slices& slices, const RowNorm& norm) { WICK_BEST(normalize_any_rows)(slices, norm); }
 void normalize_channels(const Slices& slices, const ChannelNorm& norm) {
   WICK_BEST(normalize_any_channels)(slices, norm);
+}
+void normalize_groups(const Slices& slices, const ChannelNorm& norm, void* means, void* variances) {
+  WICK_BEST(normalize_any_groups)(slices, norm, means, variances);
 }
 }  // namespace wick::cpu
 #endif

@@ -1,6 +1,7 @@
 // The normalization layers in the forms that also return their statistics, and instance_norm.
 #include <wick/core/grad_mode.h>
 
+#include "ops/backward.h"
 #include "ops/widening.h"
 
 namespace wick::ops {
@@ -10,11 +11,16 @@ using WithStatistics = std::tuple<Tensor, Tensor, Tensor>;
 
 // The mean and the reciprocal of the standard deviation, in the parameters' dtype if that is wider. As in PyTorch,
 // only those of group_norm have a gradient.
+WithStatistics with_statistics(const Normalized& measured, OptionalTensor weight, double eps) {
+  const ScalarType dtype = weight ? weight->scalar_type() : measured.result.scalar_type();
+  return {measured.result, measured.mean.to(dtype), (measured.variance + eps).rsqrt_().to(dtype)};
+}
+
+// The same where the input has to be measured again.
 WithStatistics with_statistics(const Tensor& result, const Tensor& input, OptionalTensor weight, IntArrayRef dims,
                                bool keepdim, double eps) {
   const auto [variance, mean] = wick::var_mean(widened(input), dims, false, keepdim);
-  const ScalarType dtype = weight ? weight->scalar_type() : input.scalar_type();
-  return {result, (input.numel() == 0 ? wick::zeros_like(mean) : mean).to(dtype), (variance + eps).rsqrt_().to(dtype)};
+  return with_statistics({result, input.numel() == 0 ? wick::zeros_like(mean) : mean, variance}, weight, eps);
 }
 
 }  // namespace
@@ -29,7 +35,12 @@ WithStatistics native_layer_norm(const Tensor& input, IntArrayRef normalized_sha
 
 WithStatistics native_group_norm(const Tensor& input, OptionalTensor weight, OptionalTensor bias, int64_t N, int64_t C,
                                  int64_t HxW, int64_t group, double eps) {
-  const Tensor channels = input.reshape({N, C, HxW}), result = wick::group_norm(channels, group, weight, bias, eps);
+  const Tensor channels = input.reshape({N, C, HxW});
+  if (suit_kernel({input, weight, bias})) {
+    const auto [result, mean, variance] = normalize_groups(channels, group, weight, bias, eps);
+    return with_statistics({result.view(input.sizes()), mean.view({N, group}), variance.view({N, group})}, weight, eps);
+  }
+  const Tensor result = wick::group_norm(channels, group, weight, bias, eps);
   return with_statistics(result.view(input.sizes()), channels.reshape({N, group, C / group * HxW}), weight, 2, false,
                          eps);
 }
@@ -37,6 +48,9 @@ WithStatistics native_group_norm(const Tensor& input, OptionalTensor weight, Opt
 WithStatistics native_batch_norm(const Tensor& input, OptionalTensor weight, OptionalTensor bias,
                                  OptionalTensor running_mean, OptionalTensor running_var, bool training,
                                  double momentum, double eps) {
+  if (training && suit_kernel({input, weight, bias, running_mean, running_var}))
+    return with_statistics(normalize_batch(input, weight, bias, running_mean, running_var, true, momentum, eps), weight,
+                           eps);
   const Tensor result =
       wick::batch_norm(input, weight, bias, running_mean, running_var, training, momentum, eps, false);
   if (!training) return {result, input.new_empty({0}), input.new_empty({0})};

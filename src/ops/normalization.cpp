@@ -126,7 +126,22 @@ class Channels {
     return {mean, variance};
   }
 
-  Tensor normalize(const Tensor& mean, const Tensor& variance, double eps, int64_t groups, bool per_sample) const {
+  Normalized measure_and_normalize(double eps, int64_t groups, bool per_sample) const {
+    // One kernel does both where each group is one run of memory, and there are enough to share or little to do.
+    constexpr int64_t kLongPlane = 32, kManyGroups = 16, kFewElements = 1 << 15;
+    if (!input_->is_cpu() || is_last() || (!per_sample && batch() > 1) || pixels() < kLongPlane ||
+        (batch() * groups < kManyGroups && input_->numel() > kFewElements)) {
+      const auto [mean, variance] = measure(groups, per_sample);
+      return {normalize(mean, variance, eps, groups, per_sample), mean, variance};
+    }
+    const ScalarType dtype = toOpMathType(input_->scalar_type());
+    const Tensor mean = new_tensor(batch() * groups, dtype, kCPU), variance = new_tensor(batch() * groups, dtype, kCPU);
+    return {normalize(mean, variance, eps, groups, true, true), mean, variance};
+  }
+
+  // If it `measures`, it fills in the moments.
+  Tensor normalize(const Tensor& mean, const Tensor& variance, double eps, int64_t groups, bool per_sample,
+                   bool measures = false) const {
     Tensor result = new_result();
     const int64_t outer_per_sample = is_last() ? pixels() : 1;
     const Slices slices = {
@@ -136,7 +151,11 @@ class Channels {
     const ChannelNorm norm = {moments[0], moments[1],       moments.dtype(),
                               affine[0],  affine[1],        affine.dtype(),
                               eps,        count() / groups, per_sample ? outer_per_sample : slices.outer};
-    WICK_RUN(result.device(), normalize_channels, slices, norm);
+    if (measures) {
+      cpu::normalize_groups(slices, norm, array_of(mean).data, array_of(variance).data);
+    } else {
+      WICK_RUN(result.device(), normalize_channels, slices, norm);
+    }
     return result;
   }
 
@@ -195,8 +214,7 @@ Normalized normalize_groups(const Tensor& input, int64_t groups, OptionalTensor 
   WICK_CHECK(groups > 0 && channels.count() % groups == 0, "cannot split ", channels.count(), " channels into ", groups,
              " groups");
   if (input.numel() == 0) return {channels.new_result()};
-  const auto [mean, variance] = channels.measure(groups, true);
-  return {channels.normalize(mean, variance, eps, groups, true), mean, variance};
+  return channels.measure_and_normalize(eps, groups, true);
 }
 
 Normalized normalize_batch(const Tensor& input, OptionalTensor weight, OptionalTensor bias, OptionalTensor running_mean,
@@ -217,8 +235,7 @@ Normalized normalize_batch(const Tensor& input, OptionalTensor weight, OptionalT
   const auto length = static_cast<double>(channels.batch() * channels.pixels());
   WICK_CHECK(length > 1 || !running_var, "cannot update running_var from one value a channel, got sizes ",
              input.sizes());
-  const auto [mean, variance] = channels.measure(channels.count(), false);
-  Tensor result = channels.normalize(mean, variance, eps, channels.count(), false);
+  const auto [result, mean, variance] = channels.measure_and_normalize(eps, channels.count(), false);
   if (running_mean) move_towards(*running_mean, mean, momentum);
   if (running_var) move_towards(*running_var, variance * (length / (length - 1)), momentum);
   return {result, mean, variance};
