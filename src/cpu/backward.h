@@ -8,8 +8,11 @@
 
 namespace wick::cpu {
 
-// The slices' input is what the softmax gave, and `grad` the gradient of that.
+// The slices' input is what the softmax gave, and `grad` the gradient of that. It takes any floating dtype.
 void softmax_backward(const Slices& slices, const void* grad, bool logarithmic);
+
+// The slices' input is the factors. Returns false, with a result to be dropped, if a sum on the way was not finite.
+bool running_product_backward(const Slices& slices, const void* products, const void* grad);
 
 // The class of each slice of scores.
 struct Labels {
@@ -23,6 +26,7 @@ struct LossTotals {
 };
 
 // The slices' input is log-probabilities. Their result has one loss for each slice, and may be null.
+// It takes any floating dtype, with weights in that of the arithmetic.
 LossTotals negative_log_likelihood(const Slices& slices, const Labels& labels);
 
 // The gradient of slice i's loss is scale * grad[i * grad_step]. If the slices' input is null, the result is the
@@ -46,6 +50,7 @@ struct RowNormGradients {
 void normalize_rows_backward(const Slices& slices, const RowNormGradients& gradients);
 
 // For normalize_channels by measured moments. The slices' result is the gradient of their input, and may be null.
+// The slices and `grad` have any floating dtype, and the rest that of the arithmetic.
 struct ChannelNormGradients {
   const void* grad;
   const void* weight;  // May be null.

@@ -119,6 +119,16 @@ void scan_narrow(T* to, const T* from, int64_t blocks, int64_t length, Scan kind
   }
 }
 
+// The running products of kRows rows side by side, which hides the latency of each step.
+template <int kRows, class T>
+void multiply_rows(T* to, const T* from, int64_t length) {
+  Total<T> totals[kRows];
+  unrolled<kRows>([&](int k) WICK_LAMBDA { totals[k] = 1; });
+  for (int64_t i = 0; i < length; ++i) {
+    unrolled<kRows>([&](int k) WICK_LAMBDA { to[k * length + i] = static_cast<T>(totals[k] *= from[k * length + i]); });
+  }
+}
+
 constexpr int64_t kStrip = 256;
 
 template <class T>
@@ -147,6 +157,8 @@ void scan_as(const Slices& slices, Scan kind) {
   const int64_t grain = ceil_div(kGrainElements, length * std::min(inner, kStrip));
   parallel_for(0, slices.outer * strips, grain, [&](int64_t first, int64_t last) {
     // Products stay in order, since regrouping could meet a zero with a product that has overflowed.
+    for (constexpr int kRows = 4; inner == 1 && kind == Scan::product && first + kRows <= last; first += kRows)
+      multiply_rows<kRows>(to + first * length, from + first * length, length);
     if (inner <= 4 && (inner > 1 || length < 16 || kind == Scan::product)) {
       constexpr decltype(&scan_narrow<1, T>) kByWidth[] = {scan_narrow<1, T>, scan_narrow<2, T>, scan_narrow<3, T>,
                                                            scan_narrow<4, T>};

@@ -1,4 +1,5 @@
-// The gradients of softmax, of the loss that follows it, and of the norms.
+// The gradients of softmax, of the loss that follows it, of running products, and of the norms.
+#include <atomic>
 #include <cmath>
 
 #include "core/host_memory.h"
@@ -33,14 +34,14 @@ WICK_FN void for_vectors(int64_t length, const Visit& visit) {
 
 template <class T>
 HWY_NOINLINE double sum_of(const T* row, int64_t length) {
-  return sum_row(row, length, [](Pack<T> x, int64_t) WICK_LAMBDA { return x; }).terms;
+  return sum_row(row, length, [](Wide<T> x, int64_t) WICK_LAMBDA { return x; }).terms;
 }
 
 // The sum of (row - center) * other.
 template <class T>
-HWY_NOINLINE double centered_dot(const T* row, T center, const T* other, int64_t length) {
+HWY_NOINLINE double centered_dot(const T* row, opmath_type<T> center, const T* other, int64_t length) {
   return sum_row(row, length,
-                 [&](Pack<T> x, int64_t i) WICK_LAMBDA { return (x - center) * load_up_to(other + i, length); })
+                 [&](Wide<T> x, int64_t i) WICK_LAMBDA { return (x - center) * load_up_to(other + i, length); })
       .terms;
 }
 
@@ -60,7 +61,7 @@ void share_slices(const Slices& slices, const Work& work) {
 
 template <class T>
 void softmax_backward_as(const Slices& slices, const T* grad, bool logarithmic) {
-  using P = Pack<T>;
+  using P = Wide<T>;
   const int64_t length = slices.length, inner = slices.inner;
   share_slices(slices, [&](int64_t, int64_t offset, int64_t width) HWY_ATTR {
     T* to = reinterpret_cast<T*>(slices.result) + offset;
@@ -70,10 +71,12 @@ void softmax_backward_as(const Slices& slices, const T* grad, bool logarithmic) 
       return logarithmic ? fma(probability_of(y), -sum, dy) : y * (dy - sum);
     };
     if (inner == 1) {
-      const P sum = logarithmic ? sum_of(from, length) : centered_dot(output, T{0}, from, length);
+      const auto term = [&](P dy, int64_t i)
+                            WICK_LAMBDA { return logarithmic ? dy : dy * load_up_to(output + i, length); };
+      const P sum = sum_row(from, length, term).terms;
       return write_row(to, length, [&](int64_t i, int64_t count) WICK_LAMBDA { return result(i, count, sum); });
     }
-    HWY_ALIGN T sums[kStrip] = {};
+    HWY_ALIGN opmath_type<T> sums[kStrip] = {};
     for (int64_t row = 0; row < length * inner; row += inner) {
       for (int64_t i = 0; i < width; i += P::kLanes) {
         const P y = logarithmic ? P(1) : load_up_to(output + row + i, width - i);
@@ -87,6 +90,39 @@ void softmax_backward_as(const Slices& slices, const T* grad, bool logarithmic) 
   });
 }
 
+// A factor's gradient is the product before it, times the later gradients, each carried back through the factors in
+// between. Nothing is divided, so zeros are no special case.
+template <class T>
+bool running_product_backward_as(const Slices& slices, const T* products, const T* grad) {
+  const int64_t inner = slices.inner, last = (slices.length - 1) * inner;
+  std::atomic<bool> finite = true;
+  share_slices(slices, [&](int64_t, int64_t offset, int64_t width) HWY_ATTR {
+    T* HWY_RESTRICT to = reinterpret_cast<T*>(slices.result) + offset;
+    const T *x = reinterpret_cast<const T*>(slices.input) + offset, *y = products + offset, *dy = grad + offset;
+    const auto step = [&](int64_t at, double carried) WICK_LAMBDA {
+      const double sum = dy[at] + carried;
+      to[at] = static_cast<T>(sum * y[at - inner]);
+      return sum * x[at];
+    };
+    double carried[kStrip];
+    if (inner == 1) {
+      double only = 0;
+      for (int64_t at = last; at > 0; --at) only = step(at, only);
+      carried[0] = only;
+    } else {
+      std::fill_n(carried, width, 0);
+      for (int64_t row = last; row > 0; row -= inner) {
+        for (int64_t i = 0; i < width; ++i) carried[i] = step(row + i, carried[i]);
+      }
+    }
+    for (int64_t i = 0; i < width; ++i) {
+      to[i] = static_cast<T>(dy[i] + carried[i]);
+      if (!std::isfinite(carried[i])) finite.store(false, std::memory_order_relaxed);
+    }
+  });
+  return finite.load(std::memory_order_relaxed);
+}
+
 template <class T>
 WICK_FN T weight_of_class(const Labels& labels, int64_t target, int64_t classes) {
   WICK_CHECK_INDEX(target >= 0 && target < classes, "the target ", target, " is out of range for ", classes,
@@ -96,6 +132,7 @@ WICK_FN T weight_of_class(const Labels& labels, int64_t target, int64_t classes)
 
 template <class T>
 LossTotals negative_log_likelihood_as(const Slices& slices, const Labels& labels) {
+  using Lane = opmath_type<T>;
   constexpr int64_t kBlock = 2048;
   const int64_t inner = slices.inner, count = slices.outer * inner;
   const auto* scores = reinterpret_cast<const T*>(slices.input);
@@ -106,10 +143,10 @@ LossTotals negative_log_likelihood_as(const Slices& slices, const Labels& labels
       LossTotals totals;
       int64_t i = block * kBlock, outer = i / inner, column = i % inner;
       for (const int64_t end = std::min(i + kBlock, count); i < end; ++i) {
-        T loss = 0;
+        Lane loss = 0;
         if (const int64_t target = labels.targets[i]; target != labels.ignored) {
-          const T weight = weight_of_class<T>(labels, target, slices.length);
-          loss = -scores[(outer * slices.length + target) * inner + column] * weight;
+          const Lane weight = weight_of_class<Lane>(labels, target, slices.length);
+          loss = -static_cast<Lane>(scores[(outer * slices.length + target) * inner + column]) * weight;
           totals.loss += loss, totals.weight += weight;
         }
         if (losses != nullptr) losses[i] = loss;
@@ -227,7 +264,7 @@ class ChannelNormBackward {
   void run() const {
     for (int64_t set = 0, i = 0; set < sets_; ++set) {
       for (int64_t c = 0; c < channels_; c += given_.group_size)
-        std::fill_n(column(set, kMean) + c, given_.group_size, static_cast<const T*>(given_.mean)[i++]);
+        std::fill_n(column(set, kMean) + c, given_.group_size, static_cast<const Lane*>(given_.mean)[i++]);
     }
     share(&ChannelNormBackward::sum_plane, &ChannelNormBackward::sum_pixels);
     parallel_for(0, channels_ / given_.group_size,
@@ -239,13 +276,14 @@ class ChannelNormBackward {
   }
 
  private:
-  using P = Pack<T>;
+  using P = Wide<T>;
+  using Lane = opmath_type<T>;
   enum Column : uint8_t { kMean, kGain, kSlope, kLevel, kColumns };
   // Each takes a set of moments, a piece, and then a channel or a number of pixels.
   using Pass = void (ChannelNormBackward::*)(int64_t set, int64_t piece, int64_t) const;
 
-  T* column(int64_t set, Column which) const { return table_.data() + (set * kColumns + which) * channels_; }
-  T* sums_of(int64_t piece) const { return sums_.data() + piece * 2 * channels_; }
+  Lane* column(int64_t set, Column which) const { return table_.data() + (set * kColumns + which) * channels_; }
+  Lane* sums_of(int64_t piece) const { return sums_.data() + piece * 2 * channels_; }
   const T* input(int64_t offset) const { return reinterpret_cast<const T*>(slices_.input) + offset; }
   const T* grad(int64_t offset) const { return static_cast<const T*>(given_.grad) + offset; }
   T* result(int64_t offset) const { return reinterpret_cast<T*>(slices_.result) + offset; }
@@ -272,20 +310,20 @@ class ChannelNormBackward {
   void sum_plane(int64_t set, int64_t piece, int64_t c) const {
     const int64_t offset = (piece * channels_ + c) * slices_.inner;
     sums_of(piece)[channels_ + c] =
-        static_cast<T>(centered_dot(input(offset), column(set, kMean)[c], grad(offset), slices_.inner));
-    sums_of(piece)[c] = static_cast<T>(sum_of(grad(offset), slices_.inner));
+        static_cast<Lane>(centered_dot(input(offset), column(set, kMean)[c], grad(offset), slices_.inner));
+    sums_of(piece)[c] = static_cast<Lane>(sum_of(grad(offset), slices_.inner));
   }
 
   void sum_pixels(int64_t set, int64_t piece, int64_t pixels) const {
     const int64_t channels = channels_;
-    T *sums = sums_of(piece), *dots = sums + channels;
-    std::fill_n(sums, 2 * channels, T{0});
+    Lane *sums = sums_of(piece), *dots = sums + channels;
+    std::fill_n(sums, 2 * channels, Lane{0});
     // A few pixels at a time, so that the sums stay in registers and the reads nearly in order.
     for (int64_t pixel = 0; pixel < pixels; pixel += 8) {
       const int64_t offset = (first_pixel(set, piece) + pixel) * channels,
                     end = std::min<int64_t>(8, pixels - pixel) * channels;
       const T *x = input(offset), *dy = grad(offset);
-      for_vectors<T>(channels, [&](int64_t c, int64_t count) WICK_LAMBDA {
+      for_vectors<Lane>(channels, [&](int64_t c, int64_t count) WICK_LAMBDA {
         const P mean = load_up_to(column(set, kMean) + c, count);
         P sum = load_up_to(sums + c, count), dot = load_up_to(dots + c, count);
         for (int64_t i = c; i < end; i += channels) {
@@ -303,23 +341,23 @@ class ChannelNormBackward {
     const auto count = static_cast<double>(given_.outer_per_moments * size * slices_.inner);
     SmallVector<double, 64> totals(static_cast<size_t>(2 * size), 0);
     for (int64_t set = 0; set < sets_; ++set) {
-      const double rstd = static_cast<const T*>(given_.rstd)[set * (channels_ / size) + group];
+      const double rstd = static_cast<const Lane*>(given_.rstd)[set * (channels_ / size) + group];
       double level = 0, slope = 0;
       for (int64_t i = 0, c = first; i < size; ++i, ++c) {
         double sum = 0, dot = 0;
         for (int64_t piece = set * pieces_per_set_; piece < (set + 1) * pieces_per_set_; ++piece)
           sum += sums_of(piece)[c], dot += sums_of(piece)[channels_ + c];
         totals[2 * i] += dot * rstd, totals[2 * i + 1] += sum;
-        const double gain = given_.weight != nullptr ? static_cast<const T*>(given_.weight)[c] * rstd : rstd;
-        column(set, kGain)[c] = static_cast<T>(gain);
+        const double gain = given_.weight != nullptr ? static_cast<const Lane*>(given_.weight)[c] * rstd : rstd;
+        column(set, kGain)[c] = static_cast<Lane>(gain);
         level -= gain * sum, slope -= gain * dot;
       }
-      std::fill_n(column(set, kSlope) + first, size, static_cast<T>(slope * rstd * rstd / count));
-      std::fill_n(column(set, kLevel) + first, size, static_cast<T>(level / count));
+      std::fill_n(column(set, kSlope) + first, size, static_cast<Lane>(slope * rstd * rstd / count));
+      std::fill_n(column(set, kLevel) + first, size, static_cast<Lane>(level / count));
     }
     for (int64_t i = 0; i < size; ++i) {
-      static_cast<T*>(given_.grad_weight)[first + i] = static_cast<T>(totals[2 * i]);
-      static_cast<T*>(given_.grad_bias)[first + i] = static_cast<T>(totals[2 * i + 1]);
+      static_cast<Lane*>(given_.grad_weight)[first + i] = static_cast<Lane>(totals[2 * i]);
+      static_cast<Lane*>(given_.grad_bias)[first + i] = static_cast<Lane>(totals[2 * i + 1]);
     }
   }
 
@@ -335,7 +373,7 @@ class ChannelNormBackward {
 
   void write_pixels(int64_t set, int64_t piece, int64_t pixels) const {
     const int64_t channels = channels_;
-    const T* table = column(set, kMean);
+    const Lane* table = column(set, kMean);
     for (int64_t offset = first_pixel(set, piece) * channels; pixels-- > 0; offset += channels) {
       const T *x = input(offset), *dy = grad(offset);
       write_row(result(offset), channels, [&](int64_t c, int64_t count) WICK_LAMBDA {
@@ -349,17 +387,23 @@ class ChannelNormBackward {
   const Slices& slices_;
   const ChannelNormGradients& given_;
   int64_t channels_, sets_, piece_rows_, pieces_per_set_;
-  Scratch<T> sums_, table_;
+  Scratch<Lane> sums_, table_;
 };
 
 void softmax_backward_any(const Slices& slices, const void* grad, bool logarithmic) {
-  slices.dtype == kDouble ? softmax_backward_as(slices, static_cast<const double*>(grad), logarithmic)
-                          : softmax_backward_as(slices, static_cast<const float*>(grad), logarithmic);
+  visit_floating(slices.dtype,
+                 [&]<class T>() { softmax_backward_as(slices, static_cast<const T*>(grad), logarithmic); });
+}
+
+bool running_product_backward_any(const Slices& slices, const void* products, const void* grad) {
+  return slices.dtype == kDouble ? running_product_backward_as(slices, static_cast<const double*>(products),
+                                                               static_cast<const double*>(grad))
+                                 : running_product_backward_as(slices, static_cast<const float*>(products),
+                                                               static_cast<const float*>(grad));
 }
 
 LossTotals negative_log_likelihood_any(const Slices& slices, const Labels& labels) {
-  return slices.dtype == kDouble ? negative_log_likelihood_as<double>(slices, labels)
-                                 : negative_log_likelihood_as<float>(slices, labels);
+  return visit_floating(slices.dtype, [&]<class T>() { return negative_log_likelihood_as<T>(slices, labels); });
 }
 
 void negative_log_likelihood_backward_any(const Slices& slices, const Labels& labels, const void* grad,
@@ -375,8 +419,7 @@ void normalize_rows_backward_any(const Slices& slices, const RowNormGradients& g
 }
 
 void normalize_channels_backward_any(const Slices& slices, const ChannelNormGradients& gradients) {
-  slices.dtype == kDouble ? ChannelNormBackward<double>(slices, gradients).run()
-                          : ChannelNormBackward<float>(slices, gradients).run();
+  visit_floating(slices.dtype, [&]<class T>() { ChannelNormBackward<T>(slices, gradients).run(); });
 }
 
 }  // namespace
@@ -388,6 +431,9 @@ namespace wick::cpu {
 
 void softmax_backward(const Slices& slices, const void* grad, bool logarithmic) {
   WICK_BEST(softmax_backward_any)(slices, grad, logarithmic);
+}
+bool running_product_backward(const Slices& slices, const void* products, const void* grad) {
+  return WICK_BEST(running_product_backward_any)(slices, products, grad);
 }
 LossTotals negative_log_likelihood(const Slices& slices, const Labels& labels) {
   return WICK_BEST(negative_log_likelihood_any)(slices, labels);

@@ -42,7 +42,7 @@ void join_into(const Tensor& result, TensorList tensors, int64_t dim, MemoryForm
 Tensor triangle(const Tensor& self, int64_t diagonal, bool upper) {
   WICK_CHECK(self.dim() >= 2, "needs at least 2 dimensions, got sizes ", self.sizes());
   const int64_t rows = self.size(-2), columns = self.size(-1);
-  if (self.is_cpu() && !self.requires_grad()) {
+  if (self.is_cpu()) {
     Tensor result = new_tensor(self.sizes(), self.scalar_type(), kCPU);
     if (self.numel() > 0)
       cpu::copy_triangles(array_of(result).data, array_of(self.contiguous()), std::clamp(diagonal, -rows, columns),

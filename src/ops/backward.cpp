@@ -1,10 +1,11 @@
-// The gradients of convolution, pooling, softmax and the normalization layers.
+// The gradients of convolution, pooling, softmax, running products and the normalization layers.
 #include "ops/backward.h"
 
 #include <wick/ops/creation.h>
 
 #include "cpu/backward.h"
 #include "ops/images.h"
+#include "ops/kernel_gradients.h"
 #include "ops/reduction.h"
 #include "ops/widening.h"
 
@@ -104,9 +105,10 @@ Tensor softmax_gradient(const Tensor& grad, const Tensor& output, int64_t dim, S
     const Tensor dy = widened(grad), y = widened(output);
     return (logarithmic ? dy - y.exp() * dy.sum(dim, true) : y * (dy - (dy * y).sum(dim, true))).to(dtype);
   }
-  const ScalarType compute = toOpMathType(output.scalar_type());
-  const Tensor dy = dense_as(grad, compute), y = dense_as(output, compute);
-  const Tensor result = new_tensor(output.sizes(), compute, kCPU);
+  const ScalarType stored =
+      grad.dtype() == dtype && output.dtype() == dtype ? dtype : toOpMathType(output.scalar_type());
+  const Tensor dy = dense_as(grad, stored), y = dense_as(output, stored);
+  const Tensor result = new_tensor(output.sizes(), stored, kCPU);
   cpu::softmax_backward(slices_along(result, y, dim), bytes_of(dy), logarithmic);
   return result.to(dtype);
 }
@@ -158,7 +160,9 @@ ThreeGradients channel_norm_backward(const Tensor& grad, const Tensor& input, Op
   const ScalarType compute = toOpMathType(input.scalar_type());
   const int64_t channels = norm.groups * norm.group_size;
   const bool has_channels = input.dim() >= 2 && input.size(0) == norm.samples && input.size(1) == channels;
-  const MemoryFormat format = has_channels ? input.suggest_memory_format() : MemoryFormat::Contiguous;
+  const MemoryFormat given = has_channels ? input.suggest_memory_format() : MemoryFormat::Contiguous;
+  // So few channels would leave most of each vector empty.
+  const MemoryFormat format = channels < 8 ? MemoryFormat::Contiguous : given;
   const Tensor factors = dense_as(weight, compute);
   Tensor dx, dweight, dbias;
   if (mask[0] && norm.moments == Norm::kGiven) {
@@ -167,17 +171,19 @@ ThreeGradients channel_norm_backward(const Tensor& grad, const Tensor& input, Op
     dx = grad * (weight ? rstd.view(sizes) * factors.view(sizes) : rstd.view(sizes));
   }
   if (const bool writes = mask[0] && !dx.defined(); writes || mask[1] || mask[2]) {
-    const Tensor dy = dense_as(grad, compute, format), x = dense_as(input, compute, format);
-    if (writes) dx = new_tensor(input.sizes(), compute, kCPU, format);
+    const ScalarType stored = grad.dtype() == input.dtype() ? input.scalar_type() : compute;
+    const Tensor dy = dense_as(grad, stored, format), x = dense_as(input, stored, format);
+    if (writes) dx = new_tensor(input.sizes(), stored, kCPU, format);
     dweight = new_tensor(channels, compute, kCPU), dbias = new_tensor(channels, compute, kCPU);
     const int64_t inner = format == MemoryFormat::Contiguous ? norm.pixels : 1, per_sample = norm.pixels / inner;
     const int64_t outer = norm.samples * per_sample;
     cpu::normalize_channels_backward(
-        {writes ? bytes_of(dx) : nullptr, bytes_of(x), compute, outer, channels, inner},
+        {writes ? bytes_of(dx) : nullptr, bytes_of(x), stored, outer, channels, inner},
         {bytes_of(dy), data_of(factors), bytes_of(mean), bytes_of(rstd), norm.group_size,
          norm.moments == Norm::kOfSample ? per_sample : outer, bytes_of(dweight), bytes_of(dbias)});
   }
-  return {mask[0] ? dx.to(input.scalar_type()) : dx, mask[1] ? dweight : Tensor(), mask[2] ? dbias : Tensor()};
+  if (mask[0]) dx = format == given ? dx.to(input.scalar_type()) : dense_as(dx, input.scalar_type(), given);
+  return {dx, mask[1] ? dweight : Tensor(), mask[2] ? dbias : Tensor()};
 }
 
 // With the gradients of the parameters in the form of `like`.
@@ -341,6 +347,15 @@ Tensor _softmax_backward_data(const Tensor& grad_output, const Tensor& output, i
 Tensor _log_softmax_backward_data(const Tensor& grad_output, const Tensor& output, int64_t dim,
                                   ScalarType input_dtype) {
   return softmax_gradient(grad_output, output, dim, input_dtype, true);
+}
+
+Tensor cumprod_gradient(const Tensor& grad, const Tensor& factors, const Tensor& products, int64_t dim) {
+  if (!suit_kernel({grad, factors, products}) || grad.is_complex() || factors.is_complex()) return {};
+  const ScalarType compute = toOpMathType(grad.scalar_type());
+  const Tensor dy = dense_as(grad, compute), x = dense_as(factors, compute), y = dense_as(products, compute);
+  const Tensor result = new_tensor(grad.sizes(), compute, kCPU);
+  const Slices slices = slices_along(result, x, wrap_dim(dim, x.dim()));
+  return cpu::running_product_backward(slices, bytes_of(y), bytes_of(dy)) ? result : Tensor();
 }
 
 Norm Norm::of_rows(const Tensor& input, IntArrayRef normalized_shape, double eps, bool centers) {

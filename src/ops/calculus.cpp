@@ -1,4 +1,5 @@
 // Finite differences and the trapezoid rule.
+#include "ops/backward.h"
 #include "ops/pointwise.h"
 #include "ops/widening.h"
 
@@ -41,14 +42,25 @@ DimVector dims_or_all(const Tensor& self, std::optional<int64_t> dim) {
   return dims;
 }
 
-Tensor trapezoids(const Tensor& y, Operand widths, int64_t dim) {
+// The formula of each element along `dim` and the one before it, in the dtype that `widened` gives.
+Tensor of_neighbours(FormulaId formula, const Tensor& values, int64_t dim) {
+  // 16-bit floats are widened as they are read, unless the two shares of a gradient have to be added in float.
+  const Tensor x = values.is_floating_point() && suit_kernel({values}) ? values : widened(values);
+  const Tensor later = x.slice(dim, 1), earlier = x.slice(dim, 0, -1);
+  if (!isReducedFloatingType(x.scalar_type())) return pointwise(formula, {later, earlier});
+  Tensor result = wick::empty_like(later, kFloat);
+  pointwise(formula, {later, earlier}, Into::in_place(result));
+  return result;
+}
+
+// Twice the area of each, since halving their sum costs less.
+Tensor doubled_areas(const Tensor& y, Operand widths, int64_t dim) {
   WICK_CHECK_WITH(TypeError, y.dtype() != kBool, "is not defined for the dtype Bool");
-  const Tensor heights = widened(y);
-  return pointwise(FormulaId::Mul, {(heights.slice(dim, 0, -1) + heights.slice(dim, 1)).mul_(0.5), widths});
+  return pointwise(FormulaId::Mul, {of_neighbours(FormulaId::Add, y, dim), widths});
 }
 
 Tensor widths_between(const Tensor& x, const Tensor& y, int64_t dim) {
-  return widened(x.dim() == 1 ? along(x, y, dim) : x).diff(1, wrap_dim(dim, y.dim()) - y.dim());
+  return of_neighbours(FormulaId::Sub, x.dim() == 1 ? along(x, y, dim) : x, wrap_dim(dim, y.dim()) - y.dim());
 }
 
 }  // namespace
@@ -109,13 +121,15 @@ std::vector<Tensor> gradient(const Tensor& self, IntArrayRef dim, int64_t edge_o
 }
 
 Tensor trapezoid(const Tensor& y, const Tensor& x, int64_t dim) {
-  return trapezoids(y, widths_between(x, y, dim), dim)
+  return doubled_areas(y, widths_between(x, y, dim), dim)
       .sum(wrap_dim(dim, y.dim()) - y.dim())
+      .mul_(0.5)
       .to(inexact(promoted_dtype({y, x})));
 }
 Tensor trapezoid(const Tensor& y, const Scalar& dx, int64_t dim) {
   const ScalarType dtype = inexact(y.scalar_type());
-  if (y.dim() == 0 || y.size(dim) < 2 || y.dtype() == kBool) return trapezoids(y, dx, dim).sum(dim).to(dtype);
+  if (y.dim() == 0 || y.size(dim) < 2 || y.dtype() == kBool)
+    return doubled_areas(y, dx, dim).sum(dim).mul_(0.5).to(dtype);
   // Each inner point is in two trapezoids.
   const Tensor ends = widened(y.select(dim, 0)) + y.select(dim, -1);
   return (y.slice(dim, 1, -1).sum(dim, false, toOpMathType(dtype)).add(ends, 0.5) * dx).to(dtype);
@@ -123,12 +137,13 @@ Tensor trapezoid(const Tensor& y, const Scalar& dx, int64_t dim) {
 Tensor trapz(const Tensor& y, double dx, int64_t dim) { return ops::trapezoid(y, Scalar(dx), dim); }
 
 Tensor cumulative_trapezoid(const Tensor& y, const Tensor& x, int64_t dim) {
-  return trapezoids(y, widths_between(x, y, dim), dim)
+  return doubled_areas(y, widths_between(x, y, dim), dim)
+      .mul_(0.5)
       .cumsum(wrap_dim(dim, y.dim()) - y.dim())
       .to(inexact(promoted_dtype({y, x})));
 }
 Tensor cumulative_trapezoid(const Tensor& y, const Scalar& dx, int64_t dim) {
-  return trapezoids(y, dx, dim).cumsum(dim).to(inexact(y.scalar_type()));
+  return doubled_areas(y, dx, dim).mul_(0.5).cumsum(dim).to(inexact(y.scalar_type()));
 }
 
 }  // namespace wick::ops

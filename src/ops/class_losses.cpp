@@ -72,20 +72,20 @@ std::tuple<Tensor, Tensor> nll_loss_forward(const Tensor& self, const Tensor& ta
   check_floating(self);
   const Tensor labels = checked_labels(self.sizes(), target, weight, reduction);
   const ScalarType dtype = self.scalar_type(), compute = toOpMathType(dtype);
-  if (!suit_kernel({self, weight}) || dtype != compute || !self.is_contiguous()) {
+  if (!suit_kernel({self, weight}) || !self.is_contiguous()) {
     const Picks picks(self.sizes(), labels, weight, ignore_index);
     const Tensor losses = (-picks.from(self) * picks.shares).masked_fill_(picks.ignored, 0);
     const Tensor total = picks.shares.sum(compute);
     return {reduction == kMean ? (losses.sum() / total).to(dtype) : reduced(losses, reduction, dtype), total};
   }
-  const Tensor weights = dense_as(weight, dtype);
+  const Tensor weights = dense_as(weight, compute);
   const Tensor losses = reduction == kNone ? new_tensor(labels.sizes(), dtype, kCPU) : Tensor();
   Slices slices = slices_along(self, self, class_dim(self.sizes()));
   slices.result = losses.defined() ? bytes_of(losses) : nullptr;
   const auto [loss, total] = cpu::negative_log_likelihood(
       slices, {labels.const_data_ptr<int64_t>(), weight ? bytes_of(weights) : nullptr, ignore_index});
   return {losses.defined() ? losses : number_as(reduction == kMean ? loss / total : loss, dtype),
-          number_as(total, dtype)};
+          number_as(total, compute)};
 }
 
 Tensor class_loss_backward(const Tensor& grad, IntArrayRef sizes, OptionalTensor log_probs, const ClassLoss& loss) {
@@ -95,14 +95,16 @@ Tensor class_loss_backward(const Tensor& grad, IntArrayRef sizes, OptionalTensor
              "needs a gradient for each loss and one total weight, got sizes ", grad.sizes(), " and ",
              total_weight.sizes());
   const ScalarType compute = toOpMathType(log_probs ? log_probs->scalar_type() : grad.scalar_type());
-  if (!suit_kernel({grad, log_probs, weight, total_weight}) || multiply_integers(sizes) == 0) {
+  // Zeros in 16 bits cost less than the kernel's floats.
+  const bool stays_narrow = !log_probs && grad.dtype() != compute;
+  if (stays_narrow || !suit_kernel({grad, log_probs, weight, total_weight}) || multiply_integers(sizes) == 0) {
     const Picks picks(sizes, labels, weight, ignore_index);
     const Tensor each = widened(grad).reshape(reduction == kNone ? labels.sizes() : IntArrayRef()) * picks.shares;
     const Tensor factors = (reduction == kMean ? each / total_weight.reshape({}) : each)
                                .masked_fill(picks.ignored, 0)
                                .unsqueeze(picks.dim);
-    return (log_probs ? log_probs->exp() * factors : factors.new_zeros(sizes))
-        .scatter_add(picks.dim, picks.classes, -factors);
+    if (log_probs) return (log_probs->exp() * factors).scatter_add(picks.dim, picks.classes, -factors);
+    return grad.new_zeros(sizes).scatter_(picks.dim, picks.classes, (0 - factors).to(grad.scalar_type()));
   }
   const Tensor grads = dense_as(grad, compute), weights = dense_as(weight, compute),
                scores = dense_as(log_probs, compute);

@@ -1,6 +1,7 @@
 // The variants of dropout, and the other layer that draws while training.
 #include <cmath>
 
+#include "ops/pointwise_like.h"
 #include "ops/widening.h"
 
 namespace wick::ops {
@@ -25,10 +26,9 @@ Tensor alpha_drop(const Tensor& input, double p, bool train, bool by_channel) {
   if (!drops(input, p, train)) return input;
   if (p == 1) return input * 0;
   const double scale = 1 / std::sqrt((kLimit * kLimit * p + 1) * (1 - p));
-  return wick::where(kept(input, p, by_channel) != 0, widened(input), kLimit)
-      .sub_(kLimit * p)
-      .mul_(scale)
-      .to(input.scalar_type());
+  const Tensor gains = widened(kept(input, p, by_channel)).mul_(scale);
+  const Tensor offsets = (gains * -kLimit).add_(kLimit * scale * (1 - p));
+  return pointwise_like(input, FormulaId::AddProduct, {offsets, input, gains, Scalar(1)});
 }
 
 }  // namespace
@@ -57,9 +57,9 @@ Tensor rrelu(const Tensor& self, const Scalar& lower, const Scalar& upper, bool 
   WICK_CHECK(low <= high, "the lower bound ", lower, " is above the upper bound ", upper);
   if (!training) return wick::leaky_relu(self, (low + high) / 2);
   // Only the elements that need a slope draw one.
-  const Tensor leaking = self <= 0, values = self.masked_select(leaking);
-  return self.masked_scatter(
-      leaking, values * wick::empty_like(values, kDouble).uniform_(low, high, generator).to(self.scalar_type()));
+  const Tensor leaking = self <= 0, draws = self.new_empty({leaking.sum().item<int64_t>()}, kDouble);
+  draws.uniform_(low, high, generator);
+  return self.new_ones(self.sizes()).masked_scatter_(leaking, draws.to(self.scalar_type())) * self;
 }
 
 }  // namespace wick::ops

@@ -6,6 +6,7 @@
 #include "cpu/bags.h"
 #include "cpu/counting.h"
 #include "ops/backward.h"
+#include "ops/pointwise_like.h"
 #include "ops/widening.h"
 
 namespace wick::ops {
@@ -105,16 +106,25 @@ Bags _embedding_bag(const Tensor& weight, const Tensor& indices, const Tensor& o
 
 void embedding_renorm_(Tensor& self, const Tensor& indices, double max_norm, double norm_type) {
   WICK_CHECK(self.dim() == 2, "needs a matrix, got sizes ", self.sizes());
-  const Tensor rows = indices.flatten().to(kLong), vectors = widened(self.index_select(0, rows));
-  const Tensor norms = wick::linalg_vector_norm(vectors, norm_type, 1, true);
-  self.index_copy_(0, rows,
-                   wick::where(norms > max_norm, vectors * (max_norm / (norms + 1e-7)), vectors).type_as(self));
+  const Tensor rows = indices.flatten().to(kLong);
+  const auto factors_for = [&](const Tensor& vectors) {
+    const Tensor norms = wick::linalg_vector_norm(vectors, norm_type, 1, true, toOpMathType(self.scalar_type()));
+    return wick::where(norms > max_norm, max_norm / (norms + 1e-7), 1);
+  };
+  // Two passes over the table cost less than moving much of it out and back.
+  if (suit_kernel({self, rows}) && 2 * rows.numel() >= self.size(0)) {
+    const Tensor is_listed = wick::zeros({self.size(0)}, kBool).scatter_(0, rows, true);
+    self.mul_(wick::where(is_listed.unsqueeze(1), factors_for(self), 1));
+    return;
+  }
+  const Tensor vectors = self.index_select(0, rows);
+  self.index_copy_(0, rows, pointwise_like(vectors, FormulaId::Mul, {vectors, factors_for(vectors)}));
 }
 
 Tensor embedding_dense_backward(const Tensor& grad_output, const Tensor& indices, int64_t num_weights,
                                 int64_t padding_idx, bool scale_grad_by_freq) {
-  const Tensor rows = indices.flatten().to(kLong),
-               grads = widened(grad_output).reshape({rows.numel(), grad_output.size(-1)});
+  const Tensor rows = indices.flatten().to(kLong), grads = (scale_grad_by_freq ? widened(grad_output) : grad_output)
+                                                               .reshape({rows.numel(), grad_output.size(-1)});
   const Tensor result = grads.new_zeros({num_weights, grads.size(1)}).index_add_(0, rows, grads);
   if (scale_grad_by_freq) result /= rows.bincount({}, num_weights).clamp_min_(1).unsqueeze(1);
   if (padding_idx >= 0) result[padding_idx].zero_();

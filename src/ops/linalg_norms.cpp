@@ -2,7 +2,11 @@
 #include <cmath>
 #include <limits>
 
+#include "cpu/weight_norm.h"
+#include "ops/backward.h"
+#include "ops/kernel_gradients.h"
 #include "ops/linalg.h"
+#include "ops/pointwise_like.h"
 
 namespace wick::ops {
 
@@ -60,7 +64,20 @@ Tensor norms_of_slices(const Tensor& x, const Scalar& p, int64_t dim) {
   for (int64_t d = 0; d < x.dim(); ++d) {
     if (d != dim) others.push_back(d);
   }
-  return others.empty() ? x.abs() : wick::linalg_vector_norm(x, p, others, true);
+  return others.empty() ? wide(x).abs() : wick::linalg_vector_norm(x, p, others, true, toOpMathType(x.scalar_type()));
+}
+
+// The rows of v with the norms g; or, given the gradient of those, that of v. Undefined if the kernel does not suit.
+Tensor weight_norm_by_kernel(const Tensor& v, const Tensor& g, OptionalTensor grad = {}, OptionalTensor grad_g = {}) {
+  if (!suit_kernel({v, g, grad}) || !v.is_floating_point() || g.is_complex() || v.dim() < 2 || g.numel() != v.size(0))
+    return {};
+  const ScalarType dtype = v.scalar_type();
+  const Tensor x = dense_as(v, dtype), dy = dense_as(grad, dtype), magnitudes = dense_as(g, toOpMathType(dtype));
+  const Tensor result = new_tensor(v.sizes(), dtype, kCPU);
+  const bool in_range = cpu::weight_norm(
+      {array_of(result).data, array_of(x).data, dtype, v.size(0), v.numel() / v.size(0), 1},
+      {array_of(magnitudes).data, grad ? array_of(dy).data : nullptr, grad_g ? array_of(*grad_g).data : nullptr});
+  return in_range ? result : Tensor();
 }
 
 }  // namespace
@@ -114,17 +131,24 @@ Tensor renorm(const Tensor& self, const Scalar& p, int64_t dim, const Scalar& ma
   dim = wrap_dim(dim, self.dim());
   if (self.numel() == 0) return self.clone();
   constexpr double kMargin = 1e-7;  // PyTorch's.
-  const Tensor x = wide(self), norms = norms_of_slices(x, p, dim);
-  return (x * wick::where(norms > maxnorm, maxnorm / (norms + kMargin), 1)).to(self.scalar_type());
+  // The two shares of a gradient partly cancel, so they are added before they are rounded.
+  const Tensor x = any_recorded({self}) ? wide(self) : self, norms = norms_of_slices(x, p, dim);
+  return pointwise_like(self, FormulaId::Mul, {x, wick::where(norms > maxnorm, maxnorm / (norms + kMargin), 1)});
 }
 
 // As in PyTorch, a dimension of -1 stands for none: the whole tensor has one norm.
 Tensor _weight_norm(const Tensor& v, const Tensor& g, int64_t dim) {
   check_inexact(v);
+  if (Tensor result = dim == 0 ? weight_norm_by_kernel(v, g) : Tensor(); result.defined()) return result;
   const Tensor x = wide(v);
   const Tensor norms = dim == -1 ? wick::linalg_vector_norm(x) : norms_of_slices(x, 2, wrap_dim(dim, v.dim()));
   WICK_CHECK(g.numel() == norms.numel(), "needs ", norms.numel(), " magnitudes, got sizes ", g.sizes());
   return (x * (g.reshape(norms.sizes()) / norms)).to(v.scalar_type());
+}
+
+std::pair<Tensor, Tensor> weight_norm_gradients(const Tensor& grad, const Tensor& v, const Tensor& g) {
+  const Tensor grad_g = new_tensor(g.sizes(), toOpMathType(v.scalar_type()), kCPU);
+  return {weight_norm_by_kernel(v, g, grad, grad_g), grad_g};
 }
 
 }  // namespace wick::ops

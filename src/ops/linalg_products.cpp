@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/arithmetic.h"
+#include "cpu/cross.h"
 #include "ops/linalg.h"
 
 namespace wick::ops {
@@ -65,6 +66,17 @@ class Chain {
   std::vector<Choice> best_;
 };
 
+Tensor cross_by_kernel(const Tensor& a, const Tensor& b, int64_t dim) {
+  DimVector sizes(a.sizes());
+  broadcast_into(sizes, b.sizes());
+  Tensor result = new_tensor(sizes, a.scalar_type(), kCPU);
+  if (result.numel() == 0) return result;
+  sizes[dim] = 1;  // The plan then stays on the first components.
+  const int64_t steps[] = {result.stride(dim), a.stride(dim), b.stride(dim)};
+  cpu::cross(LoopPlan(sizes, {array_of(result), array_of(a), array_of(b)}), steps);
+  return result;
+}
+
 }  // namespace
 
 // Scaling and squaring, each matrix by its own norm.
@@ -125,6 +137,9 @@ Tensor linalg_cross(const Tensor& self, const Tensor& other, int64_t dim) {
   WICK_CHECK(self.dim() == other.dim() && self.dim() > 0 && self.size(dim) == 3 && other.size(dim) == 3,
              "needs tensors of as many dimensions, with size 3 in dimension ", dim, ", got sizes ", self.sizes(),
              " and ", other.sizes());
+  if (const ScalarType compute = toOpMathType(self.scalar_type());
+      self.is_cpu() && (compute == kFloat || compute == kDouble || compute == kLong))
+    return cross_by_kernel(wide(self), wide(other), wrap_dim(dim, self.dim())).to(self.scalar_type());
   const std::vector<Tensor> a = wide(self).unbind(dim), b = wide(other).unbind(dim);
   const auto determinant = [&](size_t i, size_t j) -> Tensor { return (a[i] * b[j]).sub_(a[j] * b[i]); };
   return wick::stack({determinant(1, 2), determinant(2, 0), determinant(0, 1)}, dim).to(self.scalar_type());
@@ -135,7 +150,7 @@ Tensor cross(const Tensor& self, const Tensor& other, std::optional<int64_t> dim
     if (self.size(d) == 3) dim = d;
   }
   WICK_CHECK(dim, "sizes ", self.sizes(), " have no dimension of size 3");
-  return ops::linalg_cross(self, other, *dim);
+  return wick::linalg_cross(self, other, *dim);
 }
 
 // A batch has a matrix for each group. A lone matrix is cut at the offsets, and what lies past the last gives zeros.
@@ -200,15 +215,13 @@ Tensor addr(const Tensor& self, const Tensor& vec1, const Tensor& vec2, const Sc
 }
 
 Tensor linalg_vander(const Tensor& x, std::optional<int64_t> N) {
-  const Tensor bases = (x.dim() == 0 ? x.unsqueeze(0) : x).unsqueeze(-2);
-  const int64_t columns = N.value_or(bases.size(-1));
-  WICK_CHECK(columns >= 0, "cannot make ", columns, " columns");
-  // Built transposed, so that the running products of different bases overlap.
+  const Tensor bases = (x.dim() == 0 ? x.unsqueeze(0) : x).unsqueeze(-1);
   DimVector sizes(bases.sizes());
-  sizes[sizes.size() - 2] = columns;
+  sizes.back() = N.value_or(bases.size(-2));
+  WICK_CHECK(sizes.back() >= 0, "cannot make ", sizes.back(), " columns");
   const Tensor factors = bases.expand(sizes).clone(MemoryFormat::Contiguous);
-  factors.slice(-2, 0, 1).fill_(1);
-  return factors.cumprod(-2).mT().contiguous();
+  factors.slice(-1, 0, 1).fill_(1);
+  return factors.cumprod(-1);
 }
 
 Tensor linalg_diagonal(const Tensor& A, int64_t offset, int64_t dim1, int64_t dim2) {

@@ -229,8 +229,10 @@ Tensor margin_ranking_loss(const Tensor& input1, const Tensor& input2, const Ten
 Tensor cosine_similarity(const Tensor& x1, const Tensor& x2, int64_t dim, double eps) {
   WICK_CHECK(eps >= 0, "eps cannot be negative, got ", eps);
   const std::vector<Tensor> pair = wick::broadcast_tensors({widened(x1), widened(x2)});
-  const auto unit = [&](const Tensor& x) { return x / wick::linalg_vector_norm(x, 2, dim, true).clamp_min(eps); };
-  return (unit(pair[0]) * unit(pair[1])).sum(dim).to(inexact(promoted_dtype({x1, x2})));
+  const auto norm = [&](const Tensor& x) { return wick::linalg_vector_norm(x, 2, dim, true).clamp_min(eps); };
+  // With one unit vector, the sum is within the other's norm and cannot overflow.
+  const Tensor along = (pair[0] * (pair[1] / norm(pair[1]))).sum(dim, true);
+  return (along / norm(pair[0])).squeeze(dim).to(inexact(promoted_dtype({x1, x2})));
 }
 
 Tensor cosine_embedding_loss(const Tensor& input1, const Tensor& input2, const Tensor& target, double margin,
@@ -269,7 +271,9 @@ Tensor multi_margin_loss(const Tensor& self, const Tensor& target, const Scalar&
              self.sizes(), ", got ", target.sizes());
   check_classes(x.sizes(), weight);
   const Tensor gaps = (x - (x.gather(1, picks) - margin)).scatter_(1, picks, 0).relu_();
-  Tensor losses = (p.equal(1) ? gaps : gaps.square()).mean(1);
+  const Tensor terms = p.equal(1) ? gaps : gaps.square();
+  if (reduction == kMean && !weight) return reduced(terms, kMean, {self});
+  Tensor losses = terms.mean(1);
   if (weight) losses *= widened(*weight).take(picks.squeeze(1));
   return reduced(losses.view(target.sizes()), reduction, {self});
 }

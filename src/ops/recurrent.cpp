@@ -339,13 +339,20 @@ Tensor pad_sequence(TensorList sequences, bool batch_first, double padding_value
   const int64_t batch = std::ssize(sequences);
   int64_t steps = 0;
   for (const Tensor& sequence : sequences) steps = std::max(steps, sequence.size(0));
-  std::vector<int64_t> positions;
+  const IntArrayRef features = sequences[0].sizes().slice(1);
+  DimVector sizes{batch_first ? batch : steps, batch_first ? steps : batch};
+  sizes.append(features.begin(), features.end());
+  Tensor result = sequences[0].new_empty(sizes);
+  const bool left = padding_side == "left";
   for (int64_t b = 0; b < batch; ++b) {
-    const int64_t length = sequences[b].size(0), start = padding_side == "left" ? steps - length : 0;
-    for (int64_t t = start; t < start + length; ++t) positions.push_back(batch_first ? b * steps + t : t * batch + b);
+    const Tensor &sequence = sequences[b], padded = result.select(batch_first ? 0 : 1, b);
+    const int64_t length = sequence.size(0), spare = steps - length;
+    WICK_CHECK(sequence.sizes().slice(1) == features || sequence.sizes().equals(0), "sizes ", sequences[0].sizes(),
+               " and ", sequence.sizes(), " must match except in dimension 0");
+    if (length > 0) padded.narrow(0, left ? spare : 0, length).copy_(sequence);
+    if (spare > 0) padded.narrow(0, left ? 0 : length, spare).fill_(padding_value);
   }
-  const Tensor rows = wick::cat(sequences).to(sequences[0].scalar_type());
-  return spread(rows, positions, batch_first ? batch : steps, batch_first ? steps : batch, padding_value);
+  return result;
 }
 
 }  // namespace wick::ops

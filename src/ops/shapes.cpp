@@ -260,7 +260,13 @@ Tensor channel_shuffle(const Tensor& self, int64_t groups) {
   check_rank(self, 3);
   WICK_CHECK(groups > 0 && self.size(1) % groups == 0, "the channels of sizes ", self.sizes(), " do not divide into ",
              groups, " groups");
-  Tensor result = new_tensor(self.sizes(), self.scalar_type(), self.device(), self.suggest_memory_format());
+  const MemoryFormat format = self.suggest_memory_format();
+  // A pixel of a few channels is too small a matrix to transpose, so its elements are picked one by one.
+  if (constexpr int64_t kFewChannels = 64; format != MemoryFormat::Contiguous && self.size(1) < kFewChannels) {
+    const Tensor order = wick::arange(self.size(1), self.device()).view({groups, self.size(1) / groups}).t().flatten();
+    return self.movedim(1, -1).index_select(-1, order).movedim(-1, 1);
+  }
+  Tensor result = new_tensor(self.sizes(), self.scalar_type(), self.device(), format);
   result.unflatten(1, {self.size(1) / groups, groups})
       .copy_(self.unflatten(1, {groups, self.size(1) / groups}).transpose(1, 2));
   return result;

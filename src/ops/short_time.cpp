@@ -1,8 +1,11 @@
 // The short-time Fourier transform, its inverse, and windows.
+#include "ops/short_time.h"
+
 #include <numbers>
 
 #include "base/arithmetic.h"
 #include "cpu/counting.h"
+#include "ops/backward.h"
 #include "ops/support.h"
 
 namespace wick::ops {
@@ -29,20 +32,6 @@ struct Framing {
     WICK_CHECK(!window || window->sizes() == IntArrayRef(window_length), "the window must have sizes [", window_length,
                "], got ", window->sizes());
     return with_margins(window ? *window : wick::ones({window_length}, toRealValueType(dtype)));
-  }
-
-  // The sum of frames [..., count, length], each placed one hop after the last.
-  Tensor overlap_add(const Tensor& frames) const {
-    const int64_t count = frames.size(-2), pieces = ceil_div(length, hop);
-    DimVector sizes(frames.sizes());
-    sizes[sizes.size() - 2] = count + pieces - 1;
-    sizes.back() = hop;
-    const Tensor sum = frames.new_zeros(sizes);
-    for (int64_t i = 0; i < pieces; ++i) {
-      const Tensor piece = frames.slice(-1, i * hop, (i + 1) * hop);
-      sum.narrow(-2, i, count).narrow(-1, 0, piece.size(-1)).add_(piece);
-    }
-    return sum.flatten(-2).narrow(-1, 0, length + hop * (count - 1));
   }
 };
 
@@ -75,6 +64,18 @@ Sequence cosines(double a, double b, double c = 0) {
 }
 
 }  // namespace
+
+Tensor overlap_add(const Tensor& frames, int64_t hop) {
+  if (any_recorded({frames})) return record_overlap_add(frames, hop);
+  const int64_t count = frames.size(-2), length = frames.size(-1), pieces = ceil_div(length, hop);
+  DimVector sizes(frames.sizes());
+  sizes[sizes.size() - 2] = count + pieces - 1;
+  sizes.back() = hop;
+  const Tensor sum = frames.new_zeros(sizes);
+  for (int64_t i = 0; const Tensor& piece : frames.split(hop, -1))
+    sum.narrow(-2, i++, count).narrow(-1, 0, piece.size(-1)).add_(piece);
+  return sum.flatten(-2).narrow(-1, 0, length + hop * (count - 1));
+}
 
 Tensor stft(const Tensor& self, int64_t n_fft, std::optional<int64_t> hop_length, std::optional<int64_t> win_length,
             OptionalTensor window, bool normalized, std::optional<bool> onesided, std::optional<bool> return_complex,
@@ -121,10 +122,11 @@ Tensor istft(const Tensor& self, int64_t n_fft, std::optional<int64_t> hop_lengt
   const Tensor weights = framing.weights(window, self.scalar_type());
   const auto transform = return_complex ? ops::fft_ifft : ops::fft_irfft;
   const Tensor frames = transform(self.mT(), n_fft, -1, normalized ? "ortho" : "backward") * weights;
-  const Tensor sum = framing.overlap_add(frames);
+  const Tensor sum = overlap_add(frames, framing.hop);
   const int64_t start = center ? n_fft / 2 : 0, wanted = length.value_or(sum.size(-1) - 2 * start);
   const int64_t found = std::min(wanted, sum.size(-1) - start);
-  const Tensor envelope = framing.overlap_add(weights.square().expand({self.size(-1), n_fft})).narrow(0, start, found);
+  const Tensor envelope =
+      overlap_add(weights.square().expand({self.size(-1), n_fft}), framing.hop).narrow(0, start, found);
   constexpr double kLeastEnvelope = 1e-11;  // PyTorch's.
   WICK_CHECK(!(envelope.abs() < kLeastEnvelope).any().item<bool>(), "the windows leave some samples with no weight");
   const Tensor signal = sum.narrow(-1, start, found) / envelope;

@@ -1,7 +1,9 @@
 // The gradients of the ops that pick, overwrite and lay out elements.
-#include "autograd/rule.h"
+#include "autograd/rules/indexing.h"
+
 #include "core/geometry.h"
 #include "ops/backward.h"
+#include "ops/selection.h"
 
 namespace wick::autodiff {
 namespace {
@@ -25,7 +27,10 @@ class SavedIndices {
 
 Tensor writable(const Tensor& grad) { return is_disposable(grad) ? grad : grad.clone(); }
 
-Tensor from_start(const Tensor& index, int64_t size) { return where(index < 0, index + size, index); }
+Tensor from_start(const Tensor& index, int64_t size) {
+  if (index.is_cpu() && index.numel() > 0 && index.min().item<int64_t>() >= 0) return index;
+  return where(index < 0, index + size, index);
+}
 
 // A scatter reads only the corner of its source that is as large as the index.
 Tensor padded_to(const Tensor& corner, IntArrayRef sizes) {
@@ -63,8 +68,11 @@ Backward slice_write(Recorder& op, int64_t dim, const Tensor& index, const std::
 
 Backward slice_fill(Recorder& op, int64_t dim, const Tensor& index) {
   return [places = op.save(index), dim](const Tensor& grad, Gradients& to) {
-    // By a mask, since an index may repeat.
-    if (to.needs(2)) to[2] = grad.masked_select(zeros_like(grad, kBool).index_fill_(dim, *places, true));
+    if (to.needs(2)) {
+      // By a mask, since an index may repeat.
+      const Tensor slices = atleast_1d(grad), filled = grad.new_zeros({slices.size(dim)}, kBool);
+      to[2] = slices.index_select(dim, filled.index_fill_(0, *places, true).nonzero().view(-1)).sum();
+    }
     if (to.needs(0)) to[0] = writable(grad).index_fill_(dim, *places, 0);
   };
 }
@@ -125,6 +133,18 @@ DimVector negated(IntArrayRef numbers) {
 
 }  // namespace
 
+void send_elements(const Tensor& grad, int64_t dim, const Tensor& index, bool are_distinct, Gradients& to) {
+  if (GradMode::is_enabled() || to.pending(0) != nullptr) {
+    to.total(0).scatter_add_(dim, index, grad);
+    return;
+  }
+  // Many 16-bit sums are made in float in any case.
+  const bool widens = !are_distinct && 8 * grad.numel() >= multiply_integers(to.sizes(0));
+  const Tensor values = widens ? grad.to(toOpMathType(grad.scalar_type())) : grad;
+  const Tensor& sums = to[0] = values.new_zeros(to.sizes(0));
+  ops::write_elements({sums, true}, dim, index, values, are_distinct ? IndexAction::assign : IndexAction::add);
+}
+
 // Reading.
 
 WICK_RULE(index_Tensor) {
@@ -140,7 +160,7 @@ WICK_RULE(index_select) {
 
 WICK_RULE(gather) {
   return [places = op.save(index), dim](const Tensor& grad, Gradients& to) {
-    to.total(0).scatter_add_(dim, *places, grad);
+    send_elements(grad, dim, *places, false, to);
   };
 }
 
@@ -157,8 +177,12 @@ WICK_RULE(take_along_dim) {
     DimVector sizes(grad.sizes());
     sizes[along] = dim ? own[along] : multiply_integers(own);
     const Tensor index = from_start(dim ? *places : places->flatten(), sizes[along]).expand_as(grad);
+    if (dim && own == sizes) {
+      send_elements(grad, along, index, false, to);
+      return;
+    }
     const Tensor sums = grad.new_zeros(sizes).scatter_add_(along, index, grad);
-    return dim ? sums : sums.view(own);
+    to[0] = dim ? sums : sums.view(own);
   };
 }
 
@@ -237,6 +261,46 @@ WICK_RULE(roll) {
 
 WICK_RULE(constant_pad_nd) {
   return [back = negated(pad)](const Tensor& grad) { return constant_pad_nd(grad, back); };
+}
+
+WICK_RULE(tril) {
+  return [diagonal](const Tensor& grad) { return grad.tril(diagonal); };
+}
+WICK_RULE(triu) {
+  return [diagonal](const Tensor& grad) { return grad.triu(diagonal); };
+}
+
+WICK_RULE(diag_embed) {
+  return [offset, dim1, dim2](const Tensor& grad) { return grad.diagonal(offset, dim1, dim2); };
+}
+
+WICK_RULE(block_diag) {
+  DimVector sides;
+  for (const Tensor& block : tensors)
+    for (const int64_t dim : {-2, -1}) sides.push_back(block.dim() < -dim ? 1 : block.size(dim));
+  return [sides](const Tensor& grad, Gradients& to) {
+    int64_t row = 0, column = 0;
+    for (size_t i = 0; i < to.size(); row += sides[2 * i], column += sides[2 * i + 1], ++i) {
+      if (to.needs(i)) to[i] = grad.narrow(0, row, sides[2 * i]).narrow(1, column, sides[2 * i + 1]).view(to.sizes(i));
+    }
+  };
+}
+
+WICK_RULE(pad_sequence) {
+  return [batch_first, left = padding_side == "left"](const Tensor& grad, Gradients& to) {
+    for (size_t i = 0; i < to.size(); ++i) {
+      if (!to.needs(i)) continue;
+      const Tensor padded = grad.select(batch_first ? 0 : 1, static_cast<int64_t>(i));
+      const int64_t length = to.sizes(i)[0];
+      to[i] = length == 0 ? Tensor() : padded.narrow(0, left ? padded.size(0) - length : 0, length);
+    }
+  };
+}
+
+WICK_RULE(channel_shuffle) {
+  return [others = std::max<int64_t>(self.size(1) / groups, 1)](const Tensor& grad) {
+    return channel_shuffle(grad, others);
+  };
 }
 
 WICK_RULE(repeat) {

@@ -4,6 +4,7 @@
 
 #include "autograd/rule.h"
 #include "cpu/bags.h"
+#include "ops/kernel_gradients.h"
 #include "ops/losses.h"
 #include "ops/sampling.h"
 
@@ -56,22 +57,30 @@ Backward bags(Recorder& op, const Tensor& weight, const Tensor& indices, bool sc
           weights = op.save(per_sample_weights), owners = op.save(owners), sizes = op.save(sizes),
           sources = op.save(sources), scale_grad_by_freq, mode, padding](const Tensor& grad, Gradients& to) {
     const int64_t count = owners->numel();
-    const Tensor wide = ops::widened(grad), rows = indices->flatten().narrow(0, 0, count);
+    const Tensor rows = indices->flatten().narrow(0, 0, count).to(kLong);
     if (count == 0) {
       to[0] = Tensor();
     } else if (mode == cpu::Bags::kMax) {
+      const Tensor wide = ops::widened(grad);
       to[0] = wide.new_zeros(to.sizes(0))
                   .scatter_add_(0, sources->to(kLong), wide.masked_fill(sizes->unsqueeze(1) == 0, 0));
       return;
-    }
-    const Tensor each =
-        (mode == cpu::Bags::kMean ? wide / sizes->clamp_min(1).unsqueeze(1) : wide).index_select(0, *owners);
-    if (to.needs(0) && count > 0) {
+    } else if (to.needs(0)) {
+      // Each row of the table is a bag in its turn, of the gradients of the bags that it was in.
+      const Tensor uses = rows.bincount({}, to.sizes(0)[0]), order = rows.argsort();
+      Tensor shares = weights ? ops::widened(weights->flatten().narrow(0, 0, count)).conj() : Tensor();
+      const auto divide_by = [&](const Tensor& counts) {
+        shares = (shares.defined() ? shares : grad.new_ones({1}, toOpMathType(grad.scalar_type()))) / counts;
+      };
+      if (mode == cpu::Bags::kMean) divide_by(sizes->clamp_min(1).index_select(0, *owners));
+      if (scale_grad_by_freq) divide_by(uses.index_select(0, rows));
       to[0] =
-          embedding_dense_backward(weights ? each * weights->flatten().narrow(0, 0, count).conj().unsqueeze(1) : each,
-                                   rows, to.sizes(0)[0], padding, scale_grad_by_freq);
+          std::get<0>(embedding_bag(grad, owners->index_select(0, order), uses.cumsum(0).sub_(uses), false,
+                                    cpu::Bags::kSum, false, shares.defined() ? shares.index_select(0, order) : shares));
+      if (padding >= 0) to[0][padding].zero_();
     }
     if (!to.needs(kWeights)) return;
+    const Tensor each = ops::widened(grad).index_select(0, *owners);
     const Tensor dots = (each * table->index_select(0, rows).conj()).sum(1).masked_fill(rows == padding, 0);
     to[kWeights] = constant_pad_nd(dots, {0, weights->numel() - count}).view(to.sizes(kWeights));
   };
@@ -108,6 +117,28 @@ WICK_RULE(embedding_bag_padding_idx) {
 WICK_RULE(_embedding_bag) {
   return bags(op, weight, indices, scale_grad_by_freq, mode, per_sample_weights,
               padding_idx < 0 ? std::nullopt : std::optional(padding_idx), result);
+}
+
+WICK_WHEN_RECORDED(_weight_norm) {
+  if (dim != 0 || !v.is_cpu() || v.is_mkldnn() || !v.is_floating_point()) return ops::_weight_norm(v, g, dim);
+  const Tensor rows = v.contiguous();
+  Recorder op("WeightNormBackward0", {rows, g});
+  Tensor result = wick::_weight_norm(rows, g, 0);
+  if (!op.set_results(result)) return result;
+  op.record([v = op.save(rows), g = op.save(g)](const Tensor& grad, Gradients& to) {
+    std::tie(to[0], to[1]) = ops::weight_norm_gradients(grad, *v, *g);
+    if (to[0].defined()) return;
+    through_composition({*v, *g}, grad, to,
+                        [](TensorList inputs) { return ops::_weight_norm(inputs[0], inputs[1], 0); });
+  });
+  return result;
+}
+
+WICK_RULE(linalg_cross) {
+  return [a = op.save(self, op.needs(1)), b = op.save(other, op.needs(0)), dim](const Tensor& grad, Gradients& to) {
+    if (to.needs(0)) to[0] = linalg_cross(b->conj(), grad, dim);
+    if (to.needs(1)) to[1] = linalg_cross(grad, a->conj(), dim);
+  };
 }
 
 WICK_RULE(im2col) {

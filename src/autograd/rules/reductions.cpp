@@ -1,8 +1,9 @@
 // The gradients of reductions, scans and order statistics, and of distances, which are norms.
 #include <cmath>
 
-#include "autograd/rule.h"
+#include "autograd/rules/indexing.h"
 #include "core/geometry.h"
+#include "ops/kernel_gradients.h"
 
 namespace wick::autodiff {
 namespace {
@@ -71,7 +72,15 @@ Tensor summed_backwards(Tensor terms, Tensor factors) {
 Tensor cumsum_backwards(const Tensor& terms, int64_t dim) { return terms.flip(dim).cumsum(dim).flip(dim); }
 
 // Whether dividing these products by one of their factors gives the product of the others.
-bool can_divide(const Tensor& products) { return !(products.isinf() | (products == 0)).any().item<bool>(); }
+bool can_divide(const Tensor& products) { return (products.isfinite() & (products != 0)).all().item<bool>(); }
+
+// Whether the products can be zero only by underflow, and would be subnormal at most without any one factor.
+bool zeros_are_negligible(const Tensor& products, const Tensor& factors) {
+  const size_t size = elementSize(toRealValueType(factors.scalar_type()));
+  const double epsilon = size == 8 ? 0x1p-52 : size == 4 ? 0x1p-23 : 0x1p-7;
+  return !GradMode::is_enabled() && products.isfinite().all().item<bool>() &&
+         factors.abs().min().item<double>() >= epsilon;
+}
 
 Backward total(const Tensor& self, OptionalIntArrayRef dim, bool is_mean) {
   return [reduced = Reduced(self, dim), is_mean](const Tensor& grad, Gradients& to) {
@@ -85,7 +94,7 @@ Backward product(Recorder& op, const Tensor& self, const Tensor& result, std::op
   return [x = op.save(self), y = op.save(result), reduced = Reduced(self, as_list(dim)), dim](const Tensor& grad) {
     const Tensor factors = x->to(grad.scalar_type()), g = reduced.kept(grad);
     if (reduced.length <= 1) return g.expand_as(factors);
-    if (can_divide(*y)) return g * (reduced.kept(*y) / factors).conj();
+    if (can_divide(*y) || zeros_are_negligible(*y, factors)) return g * (reduced.kept(*y) / factors).conj();
     const Tensor rows = dim ? factors.transpose(*dim, -1) : factors.flatten();
     const auto earlier = [](const Tensor& row) { return shifted(row, 1, 1).cumprod(-1); };
     const Tensor others = earlier(rows) * earlier(rows.flip(-1)).flip(-1);
@@ -115,11 +124,13 @@ Backward extremes(Recorder& op, const Tensor& self, OptionalIntArrayRef dim, con
 }
 
 // For ops that return values with their indices.
-Backward placed_values(Recorder& op, const Tensor& self, int64_t dim, const std::tuple<Tensor, Tensor>& result) {
+Backward placed_values(Recorder& op, const Tensor& self, int64_t dim, const std::tuple<Tensor, Tensor>& result,
+                       bool are_distinct = true) {
   const Tensor& places = std::get<1>(result);
-  return [indices = op.save(places), dim, lost_dim = places.dim() < self.dim()](const Tensor& grad, Gradients& to) {
+  return [indices = op.save(places), dim, are_distinct, lost_dim = places.dim() < self.dim()](const Tensor& grad,
+                                                                                              Gradients& to) {
     const auto kept = [&](const Tensor& tensor) { return lost_dim ? tensor.unsqueeze(dim) : tensor; };
-    to.total(0).scatter_add_(dim, kept(*indices), kept(grad));
+    send_elements(kept(grad), dim, kept(*indices), are_distinct, to);
   };
 }
 
@@ -132,7 +143,7 @@ Backward moments(Recorder& op, const Tensor& self, OptionalIntArrayRef dim, cons
     if (grads[0].defined()) {
       const double freedom = std::max(static_cast<double>(reduced.length) - lost, 0.0);
       const Tensor slope = root ? grads[0] / never_zero(*root) / freedom : grads[0] * (2 / freedom);
-      share = (*x - x->mean(reduced.dims, true)) * reduced.kept(slope);
+      share = (*x - x->mean(reduced.dims, true)).mul_(reduced.kept(slope));
     }
     if (grads.size() > 1 && grads[1].defined()) {
       const Tensor of_mean = reduced.kept(grads[1] / reduced.length);
@@ -207,6 +218,7 @@ WICK_RULE(cumsum) {
 WICK_RULE(cumprod) {
   return [x = op.save(self), y = op.save(result), dim](const Tensor& grad) {
     if (grad.numel() <= 1) return grad;
+    if (Tensor found = ops::cumprod_gradient(grad, *x, *y, dim); found.defined()) return found;
     const Tensor factors = x->conj(), products = y->conj();
     if (can_divide(products)) return cumsum_backwards(grad * products, dim) / factors;
     const Tensor later = summed_backwards(grad.transpose(dim, -1), shifted(factors.transpose(dim, -1), -1, 0));
@@ -239,8 +251,8 @@ WICK_RULE(amin) { return extremes(op, self, dim, result); }
 WICK_RULE(aminmax) { return extremes(op, self, as_list(dim), std::get<0>(result), std::get<1>(result)); }
 WICK_RULE(max_dim) { return placed_values(op, self, dim, result); }
 WICK_RULE(min_dim) { return placed_values(op, self, dim, result); }
-WICK_RULE(cummax) { return placed_values(op, self, dim, result); }
-WICK_RULE(cummin) { return placed_values(op, self, dim, result); }
+WICK_RULE(cummax) { return placed_values(op, self, dim, result, false); }
+WICK_RULE(cummin) { return placed_values(op, self, dim, result, false); }
 WICK_RULE(sort) { return placed_values(op, self, dim, result); }
 WICK_RULE(sort_stable) { return placed_values(op, self, dim, result); }
 WICK_RULE(topk) { return placed_values(op, self, dim, result); }

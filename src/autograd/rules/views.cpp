@@ -1,7 +1,10 @@
 // The gradients of views and copies.
+#include <algorithm>
+
 #include "autograd/history.h"
 #include "autograd/window.h"
 #include "core/geometry.h"
+#include "ops/short_time.h"
 
 namespace wick::autodiff {
 namespace {
@@ -44,6 +47,8 @@ bool can_lay_over(const Tensor& reals, const Window& input, const Window& view) 
   return view.offset >= input.offset && view.offset + extent_of(view) <= input.offset + reals.numel();
 }
 
+bool is_dense(const Window& window) { return wick::is_dense(window.sizes, window.strides); }
+
 Tensor in_dtype_of(const Window& window, const Tensor& reals) {
   return window.is_complex ? view_as_complex(reals.clone(MemoryFormat::Contiguous)) : reals;
 }
@@ -51,6 +56,13 @@ Tensor in_dtype_of(const Window& window, const Tensor& reals) {
 void send_through_view(const Window& input, const Window& view, const Tensor& grad, Gradients& to) {
   if (grad.numel() == 0 || multiply_integers(input.sizes) == 0) {
     to.total(0);
+    return;
+  }
+  if (view.offset == input.offset && is_dense(view) && is_dense(input) && extent_of(view) == extent_of(input)) {
+    // Both are all of the same memory, so the gradient need only be laid out as the view is.
+    Tensor values = as_reals(grad);
+    if (!can_lay_over(values, view, view)) values = values.new_empty_strided(view.sizes, view.strides).copy_(values);
+    to[0] = in_dtype_of(input, look_through(input, values, view.offset));
     return;
   }
   if (!may_overlap(view) && (to.pending(0) != nullptr || input.strides == contiguous_strides(input.sizes))) {
@@ -87,10 +99,54 @@ Backward part_gradient(Take take) {
   return [take](const Tensor& grad, Gradients& to) { take(to.total(0)).add_(grad); };
 }
 
+// For a copy of the first tensor in which the part that `take` picks is the second.
+template <class Take>
+Backward replaced_part_gradient(Take take) {
+  return [take](const Tensor& grad, Gradients& to) {
+    if (to.needs(1)) to[1] = take(grad);
+    if (to.needs(0)) take(to[0] = grad.clone()).zero_();
+  };
+}
+
+// For parts that lie one after another along `dim` and cover the input. A first gradient is written in one pass.
+void send_parts(TensorList grads, IntArrayRef lengths, int64_t dim, Gradients& to) {
+  const bool is_first = to.pending(0) == nullptr;
+  if (is_first && std::ranges::all_of(grads, &Tensor::defined)) {
+    to[0] = cat(grads, dim);
+    return;
+  }
+  // Short runs, and gaps that are nearly everything, are zeroed sooner as a whole.
+  constexpr int64_t kLongRun = 64, kMany = 4096;
+  const IntArrayRef sizes = to.sizes(0);
+  dim = wrap_dim(dim, std::ssize(sizes));
+  int64_t given = 0;
+  for (size_t i = 0; i < grads.size(); ++i) given += grads[i].defined() ? lengths[i] : 0;
+  const bool writes = is_first && !GradMode::is_enabled() && multiply_integers(sizes) >= kMany &&
+                      4 * given >= sizes[dim] && given * multiply_integers(sizes.slice(dim + 1)) >= kLongRun;
+  if (writes) to[0] = empty(sizes, to.options(0));
+  int64_t start = 0;
+  for (size_t i = 0; i < grads.size(); start += lengths[i++]) {
+    if (!writes && !grads[i].defined()) continue;
+    const Tensor part = to.total(0).narrow(dim, start, lengths[i]);
+    !writes ? part.add_(grads[i]) : grads[i].defined() ? part.copy_(grads[i]) : part.zero_();
+  }
+}
+
+// For a view of consecutive slices. A negative start counts from the end.
+Backward run_gradient(const Tensor& self, const Tensor& result, int64_t dim, int64_t start) {
+  if (result.is_same_size(self)) return same_gradient();
+  const int64_t size = self.size(dim), length = result.size(dim);
+  const int64_t before = std::clamp<int64_t>(start < 0 ? start + size : start, 0, size);
+  return [dim, lengths = std::array{before, length, size - before - length}](const Tensor& grad, Gradients& to) {
+    send_parts({Tensor(), grad, Tensor()}, lengths, dim, to);
+  };
+}
+
 // For a write that replaces all the elements with those of its second tensor, if it has one.
-Backward replacing_gradient() {
-  return [](const Tensor& grad, Gradients& to) {
-    if (to.needs(0)) to.total(0);
+Backward replacing_gradient(const Tensor& target) {
+  // The base of a view gets its zeros from write_backward.
+  return [is_view = base_of(target) != nullptr](const Tensor& grad, Gradients& to) {
+    if (to.needs(0)) is_view ? void(to[0] = Tensor()) : void(to.total(0));
     if (to.needs(1)) to[1] = grad;
   };
 }
@@ -125,17 +181,23 @@ Backward write_backward(const Window& base, const Window& view) {
   return [base, view](const Tensor& grad, Gradients& to) {
     WICK_CHECK_WITH(NotImplementedError, !may_overlap(base),
                     "a tensor whose elements share memory was written through a view");
-    const bool reuses = is_disposable(grad);
+    const bool reuses = to.needs(0) && is_disposable(grad);
     Tensor buffer = as_reals(grad);
     int64_t start = base.offset;
-    if (!reuses || !can_lay_over(buffer, base, view)) {
+    const bool lies_over = is_dense(base) && can_lay_over(buffer, base, view);
+    // A gradient that will not be written to can lend the written part its memory.
+    const bool lends = lies_over && !reuses;
+    if (lends && to.needs(1)) to[1] = in_dtype_of(view, look_through(view, buffer, start));
+    if (lends && !to.needs(0)) return;
+    if (!reuses || !lies_over) {
       start = std::min(base.offset, view.offset);
+      const int64_t extent = std::max(base.offset + extent_of(base), view.offset + extent_of(view)) - start;
       const Tensor values = buffer;
-      buffer = values.new_zeros({std::max(base.offset + extent_of(base), view.offset + extent_of(view)) - start});
+      buffer = extent == values.numel() ? values.new_empty({extent}) : values.new_zeros({extent});
       look_through(base, buffer, start).copy_(values);
     }
     const Tensor written = look_through(view, buffer, start);
-    if (to.needs(1)) to[1] = in_dtype_of(view, written.clone());
+    if (!lends && to.needs(1)) to[1] = in_dtype_of(view, written.clone());
     if (!to.needs(0)) return;
     written.zero_();
     to[0] = in_dtype_of(base, look_through(base, buffer, start));
@@ -178,41 +240,46 @@ WICK_RULE(select_int) {
   return part_gradient([=](const Tensor& whole) { return whole.select(dim, index); });
 }
 WICK_RULE(slice_Tensor) {
-  if (result.is_same_size(self)) return same_gradient();
+  if (step == 1 || result.is_same_size(self)) return run_gradient(self, result, dim, start.value_or(0));
   return part_gradient([=](const Tensor& whole) { return whole.slice(dim, start, end, step); });
 }
-WICK_RULE(narrow) {
-  if (result.is_same_size(self)) return same_gradient();
-  return part_gradient([=](const Tensor& whole) { return whole.narrow(dim, start, length); });
-}
+WICK_RULE(narrow) { return run_gradient(self, result, dim, start); }
 WICK_RULE(diagonal) {
   return part_gradient([=](const Tensor& whole) { return whole.diagonal(offset, dim1, dim2); });
 }
 
+WICK_RULE(select_scatter) {
+  return replaced_part_gradient([=](const Tensor& whole) { return whole.select(dim, index); });
+}
+WICK_RULE(slice_scatter) {
+  return replaced_part_gradient([=](const Tensor& whole) { return whole.slice(dim, start, end, step); });
+}
+WICK_RULE(diagonal_scatter) {
+  return replaced_part_gradient([=](const Tensor& whole) { return whole.diagonal(offset, dim1, dim2); });
+}
+
 WICK_RULE(split_with_sizes) {
-  return [lengths = DimVector(split_sizes), dim](TensorList grads, Gradients& to) {
-    bool complete = true;
-    for (const Tensor& grad : grads) complete &= grad.defined();
-    if (complete && to.pending(0) == nullptr) {
-      to[0] = cat(grads, dim);
-      return;
-    }
-    int64_t start = 0;
-    for (size_t i = 0; i < grads.size(); start += lengths[i++]) {
-      if (grads[i].defined()) to.total(0).narrow(dim, start, lengths[i]).add_(grads[i]);
-    }
-  };
+  return
+      [lengths = DimVector(split_sizes), dim](TensorList grads, Gradients& to) { send_parts(grads, lengths, dim, to); };
 }
 WICK_WHEN_RECORDED(unsafe_chunk) { return independent(self.chunk(chunks, dim)); }
 WICK_WHEN_RECORDED(unsafe_split_Tensor) { return independent(self.split(split_size, dim)); }
 
 WICK_RULE(as_strided) { return view_backward(Window(self), Window(result)); }
 
-// As if the input were contiguous, since it may be one whose elements share memory.
 WICK_RULE(unfold) {
+  const int64_t dim = wrap_dim(dimension, self.dim());
+  // Frames that overlap a few deep take a pass for each layer.
+  if (constexpr int64_t kFewLayers = 8; step < size && size / kFewLayers <= step && result.numel() > 0) {
+    return [dim, step](const Tensor& grad, Gradients& to) {
+      const Tensor sum = ops::overlap_add(grad.to(toOpMathType(grad.scalar_type())).movedim(dim, -2), step);
+      const int64_t unread = to.sizes(0)[dim] - sum.size(-1);
+      return (unread == 0 ? sum : constant_pad_nd(sum, {0, unread})).movedim(-1, dim);
+    };
+  }
+  // As if the input were contiguous, since it may be one whose elements share memory.
   const DimVector strides = contiguous_strides(self.sizes());
   DimVector steps = strides;
-  const int64_t dim = wrap_dim(dimension, self.dim());
   steps.push_back(self.dim() == 0 ? 1 : strides[dim]);
   if (self.dim() > 0 && result.size(dim) > 1) steps[dim] *= step;
   return view_backward({self.sizes(), strides, 0, self.is_complex()}, {result.sizes(), steps, 0, self.is_complex()});
@@ -235,10 +302,10 @@ WICK_RULE(to_dense) { return same_gradient(); }
 WICK_RULE(to_mkldnn) { return same_gradient(); }
 WICK_WHEN_RECORDED(to_other) { return self.to(other.device(), other.scalar_type(), non_blocking, copy, memory_format); }
 
-WICK_RULE(copy_) { return replacing_gradient(); }
-WICK_RULE(fill__Tensor) { return replacing_gradient(); }
-WICK_RULE(fill__Scalar) { return replacing_gradient(); }
-WICK_RULE(zero_) { return replacing_gradient(); }
+WICK_RULE(copy_) { return replacing_gradient(self); }
+WICK_RULE(fill__Tensor) { return replacing_gradient(self); }
+WICK_RULE(fill__Scalar) { return replacing_gradient(self); }
+WICK_RULE(zero_) { return replacing_gradient(self); }
 
 // Its composition goes through the bits of its inputs.
 WICK_RULE(nextafter) {
@@ -249,3 +316,11 @@ WICK_RULE(nextafter) {
 }
 
 }  // namespace wick::autodiff
+
+wick::Tensor wick::ops::record_overlap_add(const Tensor& frames, int64_t hop) {
+  autodiff::Recorder op("OverlapAddBackward0", {frames});
+  Tensor result = overlap_add(frames, hop);
+  if (op.set_results(result))
+    op.record([length = frames.size(-1), hop](const Tensor& grad) { return grad.unfold(-1, length, hop); });
+  return result;
+}
