@@ -56,8 +56,8 @@ file(GLOB bookkeeping CONFIGURE_DEPENDS src/core/*.cpp src/iter/*.cpp src/ops/*.
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   set_source_files_properties(${bookkeeping} PROPERTIES COMPILE_OPTIONS "-fno-tree-vectorize;-fno-tree-loop-distribute-patterns")
 endif()
-# Its loops already work on whole vectors, and are too short to repay peeling.
-set_source_files_properties(src/cpu/small_matrices.cpp PROPERTIES COMPILE_OPTIONS "-O2;-fno-tree-vectorize")
+# Their loops already work on whole vectors, and are too short to repay peeling.
+set_source_files_properties(src/cpu/small_matrices.cpp src/cpu/condensed.cpp PROPERTIES COMPILE_OPTIONS "-O2;-fno-tree-vectorize")
 # These only arrange calls to ops, so they gain nothing from more, and build in half the time.
 file(GLOB_RECURSE arranging CONFIGURE_DEPENDS src/autograd/rules/*.cpp src/graph/passes/*.cpp src/graph/pt2/*.cpp src/io/*.cpp
      src/nn/*.cpp)

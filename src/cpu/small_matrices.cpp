@@ -593,14 +593,59 @@ bool hermitian_eigen(Lanes<T>& lanes, Matrix<Z> a, bool upper, const Array* resu
   return true;
 }
 
+// Reflects a tall matrix to a real one with two diagonals, whose elements go to `band` in turn.
+template <class Z>
+void bidiagonalize(Matrix<Z> a, Real<Z>* band) {
+  Z v[kLargestSmallMatrix], sums[kLargestSmallMatrix];
+  for (int64_t k = 0; k < a.columns; ++k) {
+    const int64_t below = a.rows - k - 1, after = a.columns - k - 1;
+    reflect(&a(k + 1, k), k, conjugated(make_reflector(&a(k, k), below + 1)), a, k + 1);
+    band[2 * k] = real_part(a(k, k));
+    if (after == 0) return;
+    for (int64_t j = 0; j < after; ++j) v[j] = conjugated(a(k, k + 1 + j));
+    const Z tau = make_reflector(v, after);
+    band[2 * k + 1] = real_part(v[0]);
+    v[0] = from_real<Z>(1);
+    for (int64_t i = 0; i < below; ++i) sums[i] = from_real<Z>(0);
+    for (int64_t j = 0; j < after; ++j) subtract_multiple(sums, &a(k + 1, k + 1 + j), below, v[j] * Real<Z>(-1));
+    for (int64_t j = 0; j < after; ++j) subtract_multiple(&a(k + 1, k + 1 + j), sums, below, tau * conjugated(v[j]));
+  }
+}
+
+// With that band on either side of a diagonal of zeros, the eigenvalues are the singular values and their negatives.
+template <class Z, class T>
+bool singular_values(Lanes<T>& lanes, Matrix<Z> a, Pack<T> unit, const Array& result) {
+  using P = Pack<T>;
+  const int64_t n = a.columns, last = 2 * n - 1;
+  const Matrix<P> values = lanes.template make<P>(2 * n, 1), none{values.data, 0, 2 * n};
+  P* const band = lanes.template make<P>(2 * n, 1).data;
+  bidiagonalize(a, band);
+  values(0, 0) = band[last] = 0;
+  for (int64_t i = 0; i < last; ++i) {
+    // An element that stands alone is a singular value, however small, where the iteration would take it for noise.
+    const PackMask<T> is_alone = (band[i + 1] == 0) & ((i > 0 ? band[i - 1] : P(0)) == 0);
+    values(i + 1, 0) = where(is_alone, band[i], P(0));
+    values(i, 0) = values(i, 0) - values(i + 1, 0);
+    band[i] = where(is_alone, P(0), band[i]);
+  }
+  if (!diagonalize(values.data, band, none)) return false;
+  sort_columns<P>(values, true, none, none);
+  for (int64_t j = 0; j < n; ++j) values(j, 0) = abs(values(j, 0) - values(last - j, 0)) * (0.5 / kWorkingSize) * unit;
+  lanes.store(result, Matrix<P>{values.data, n, 1}, Rank::vector);
+  return true;
+}
+
 template <class Z, class T>
 bool svd(Lanes<T>& lanes, Matrix<Z> a, const Array* results) {
   const bool is_wide = a.rows < a.columns, wants_vectors = results[1].data != nullptr;
   if (is_wide) a = lanes.transposed(a, true);
   const int64_t m = a.rows, n = a.columns;
   const Pack<T> unit = rescale(a);
+  if (any_true(isnan(unit))) return false;
+  constexpr int64_t kMostForJacobi = sizeof(T) == 4 ? 15 : 13;  // If only the values are wanted.
+  if (!wants_vectors && n > kMostForJacobi) return singular_values(lanes, a, unit, results[0]);
   const Matrix<Z> right = lanes.template identity<Z>(wants_vectors ? n : 0, n);
-  if (any_true(isnan(unit)) || !orthogonalize(a, right)) return false;
+  if (!orthogonalize(a, right)) return false;
   const auto values = lanes.template make<Pack<T>>(n, 1);
   for (int64_t j = 0; j < n; ++j) {
     const Pack<T> own_unit = unit_near(largest_of(a.column(j), m)), scale = 1 / own_unit;

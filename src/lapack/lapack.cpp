@@ -6,25 +6,14 @@
 
 #include <algorithm>
 #include <bit>
-#include <climits>
 #include <cmath>
 #include <optional>
 
-#include "core/host_memory.h"
+#include "lapack/matrix.h"
 #include "lapack/routine.h"
 
 namespace wick::lapack {
 namespace {
-
-template <class Choice>
-char letter(Choice choice) {
-  return static_cast<char>(choice);
-}
-
-int checked_length(double length) {
-  WICK_CHECK(length <= INT_MAX, "the matrix is too large for LAPACK's 32-bit workspace");
-  return std::max(static_cast<int>(length), 1);
-}
 
 // Serves calls of one routine at one size. Asking how much it wants can take longer than a small factorisation.
 class Workspace {
@@ -67,45 +56,35 @@ Scratch<double> real_workspace(ScalarType dtype, double length) {
   return Scratch<double>(isComplexType(dtype) ? checked_length(length) : 1);
 }
 
-// LAPACK gives a real matrix's conjugate pair of vectors as two columns, the real and the imaginary part.
-template <class T>
-void real_eigen(const Routine& geev, Workspace& workspace, T* a, int n, std::complex<T>* values,
-                std::complex<T>* vectors, int* status) {
-  const bool wants_vectors = vectors != nullptr;
-  const Scratch<T> memory(int64_t{n} * (wants_vectors ? int64_t{n} + 2 : 2));
-  T *const re = memory.data(), *const im = re + n, *const columns = im + n;
-  workspace.lend(dtype_of<T>, [&](void* work, int length) {
-    geev(dtype_of<T>, 'N', wants_vectors ? 'V' : 'N', n, a, n, re, im, columns, 1, columns, n, work, length, status);
-  });
-  if (*status != 0) return;
-  for (int64_t j = 0; j < n; ++j) values[j] = {re[j], im[j]};
-  for (int64_t j = 0; wants_vectors && j < n; ++j) {
-    const bool is_pair = im[j] != 0 && j + 1 < n;
-    for (int64_t i = j * n; i < (j + 1) * n; ++i) {
-      vectors[i] = {columns[i], is_pair ? columns[i + n] : 0};
-      if (is_pair) vectors[i + n] = std::conj(vectors[i]);
-    }
-    if (is_pair) ++j;
+// The position, from 1, of the first element of the diagonal that is bad; or 0.
+template <class IsBad>
+int find_on_diagonal(const Matrix& a, const IsBad& is_bad) {
+  for (int j = 0; j < a.rows; ++j) {
+    if (is_bad(Scalar::load(a.at(j, j), a.dtype))) return j + 1;
   }
+  return 0;
+}
+
+bool suits_condensing(const Stack& a) {
+  return !isComplexType(a.dtype) && a.rows >= a.columns && a.columns >= kFewestCondensed;
+}
+
+Matrix reflectors_at(const Stack& reflectors, const Stack& tau, int64_t index) {
+  return matrix_at(reflectors, index).block(0, 0, reflectors.rows, tau.rows);
 }
 
 }  // namespace
 
 void factor_lu(const Stack& a, const Stack& pivots, const Stack& status) {
-  static const Routine getrf("getrf");
-  for_each(a, [&](int64_t i) { getrf(a.dtype, a.rows, a.columns, a.at(i), a.rows, pivots.at(i), status.at(i)); });
+  for_each(a, [&](int64_t i) { *status.at<int>(i) = factor_lu(matrix_at(a, i), pivots.at<int>(i)); });
 }
 
 void factor_cholesky(const Stack& a, Triangle triangle, const Stack& status) {
-  static const Routine potrf("potrf");
   for_each(a, [&](int64_t i) {
-    int* const info = status.at<int>(i);
-    potrf(a.dtype, letter(triangle), a.rows, a.at(i), a.rows, info);
+    int& info = *status.at<int>(i) = factor_cholesky(matrix_at(a, i), triangle);
     // OpenBLAS takes NaN for a positive number.
-    const int64_t step = (int64_t{a.rows} + 1) * static_cast<int64_t>(elementSize(a.dtype));
-    for (int j = 0; *info == 0 && j < a.rows; ++j) {
-      if (std::isnan(Scalar::load(a.at(i) + j * step, a.dtype).cast<double>())) *info = j + 1;
-    }
+    if (info == 0)
+      info = find_on_diagonal(matrix_at(a, i), [](const Scalar& x) { return std::isnan(x.cast<double>()); });
   });
 }
 
@@ -119,21 +98,11 @@ void factor_ldl(const Stack& a, bool hermitian, const Stack& pivots, const Stack
 }
 
 void factor_qr(const Stack& a, const Stack& tau) {
-  static const Routine geqrf("geqrf");
-  for_each(a, [&](int64_t i, Workspace& workspace) {
-    workspace.lend(a.dtype, [&](void* work, int length) {
-      int info = 0;
-      geqrf(a.dtype, a.rows, a.columns, a.at(i), a.rows, tau.at(i), work, length, &info);
-    });
-  });
+  for_each(a, [&](int64_t i) { factor_qr(matrix_at(a, i), tau.at(i)); });
 }
 
 void solve_lu(const Stack& lu, const Stack& pivots, Form form, const Stack& b) {
-  static const Routine getrs("getrs");
-  for_each(b, [&](int64_t i) {
-    int info = 0;
-    getrs(b.dtype, letter(form), b.rows, b.columns, lu.at(i), lu.rows, pivots.at(i), b.at(i), b.rows, &info);
-  });
+  for_each(b, [&](int64_t i) { solve_lu(matrix_at(lu, i), pivots.at<int>(i), form, matrix_at(b, i)); });
 }
 
 void solve_cholesky(const Stack& factor, Triangle triangle, const Stack& b) {
@@ -143,61 +112,41 @@ void solve_cholesky(const Stack& factor, Triangle triangle, const Stack& b) {
 }
 
 void solve_ldl(const Stack& factors, bool hermitian, const Stack& pivots, const Stack& b) {
-  static const Routine sytrs("sytrs"), hetrs("sytrs", "hetrs");
-  const Routine& solve = hermitian ? hetrs : sytrs;
-  for_each(b, [&](int64_t i) {
-    int info = 0;
-    solve(b.dtype, 'L', b.rows, b.columns, factors.at(i), factors.rows, pivots.at(i), b.at(i), b.rows, &info);
-  });
+  for_each(b, [&](int64_t i) { solve_ldl(matrix_at(factors, i), hermitian, pivots.at<int>(i), matrix_at(b, i)); });
 }
 
 void solve_triangular(const Stack& a, Triangle triangle, Side side, Form form, bool unit_diagonal, const Stack& b) {
-  std::complex<double> one;
-  Scalar(1).store(&one, b.dtype);
-  static const Routine trsm("trsm"), trsv("trsv");
-  const char diagonal = unit_diagonal ? 'U' : 'N';
-  for_each(b, [&](int64_t i) {
-    if (side == Side::left && b.columns == 1) {
-      return trsv(b.dtype, letter(triangle), letter(form), diagonal, a.rows, a.at(i), a.rows, b.at(i), 1);
-    }
-    trsm(b.dtype, letter(side), letter(triangle), letter(form), diagonal, b.rows, b.columns, &one, a.at(i), a.rows,
-         b.at(i), b.rows);
+  for_each(b,
+           [&](int64_t i) { solve_triangular(matrix_at(a, i), triangle, side, form, unit_diagonal, matrix_at(b, i)); });
+}
+
+void invert_lu(const Stack& lu, const Stack& pivots, const Stack& inverse) {
+  for_each(inverse, [&](int64_t i) { invert_lu(matrix_at(lu, i), pivots.at<int>(i), matrix_at(inverse, i)); });
+}
+
+void invert_cholesky(const Stack& factor, const Stack& inverse, const Stack& status) {
+  for_each(inverse, [&](int64_t i) {
+    *status.at<int>(i) = find_on_diagonal(matrix_at(factor, i), [](const Scalar& x) { return x.equal(0); });
+    invert_cholesky(matrix_at(factor, i), matrix_at(inverse, i));
   });
 }
 
-void invert_cholesky(const Stack& factor, Triangle triangle, const Stack& status) {
-  static const Routine potri("potri");
-  for_each(factor, [&](int64_t i) {
-    potri(factor.dtype, letter(triangle), factor.rows, factor.at(i), factor.rows, status.at(i));
-  });
-}
-
-void form_q(const Stack& reflectors, const Stack& tau) {
-  static const Routine orgqr("orgqr", "ungqr");
-  const int m = reflectors.rows;
-  for_each(reflectors, [&](int64_t i, Workspace& workspace) {
-    workspace.lend(tau.dtype, [&](void* work, int length) {
-      int info = 0;
-      orgqr(tau.dtype, m, reflectors.columns, tau.rows, reflectors.at(i), m, tau.at(i), work, length, &info);
-    });
-  });
+void form_q(const Stack& reflectors, const Stack& tau, const Stack& q) {
+  for_each(q, [&](int64_t i) { form_q(reflectors_at(reflectors, tau, i), tau.at(i), matrix_at(q, i)); });
 }
 
 void multiply_by_q(const Stack& reflectors, const Stack& tau, Side side, bool adjoint, const Stack& b) {
-  static const Routine ormqr("ormqr", "unmqr");
-  // Given the least workspace, it does not join the reflectors in blocks, which a few vectors would not repay.
-  const int vectors = side == Side::left ? b.columns : b.rows, most_workspace = vectors < 8 ? vectors : INT_MAX;
-  const Form form = !adjoint ? Form::plain : isComplexType(b.dtype) ? Form::adjoint : Form::transposed;
-  for_each(b, [&](int64_t i, Workspace& workspace) {
-    workspace.lend(b.dtype, [&](void* work, int length) {
-      int info = 0;
-      ormqr(b.dtype, letter(side), letter(form), b.rows, b.columns, tau.rows, reflectors.at(i), reflectors.rows,
-            tau.at(i), b.at(i), b.rows, work, std::min(length, most_workspace), &info);
-    });
+  for_each(b, [&](int64_t i) {
+    multiply_by_q(reflectors_at(reflectors, tau, i), tau.at(i), side, adjoint, matrix_at(b, i));
   });
 }
 
 void hermitian_eigen(const Stack& a, Triangle triangle, bool wants_vectors, const Stack& values, const Stack& status) {
+  if (suits_condensing(a)) {
+    return for_each(a, [&](int64_t i) {
+      *status.at<int>(i) = symmetric_eigen(matrix_at(a, i), triangle, wants_vectors, values.at(i));
+    });
+  }
   static const Routine syevd("syevd", "heevd");
   const int n = a.rows, integer_length = checked_length(5.0 * n + 3);
   const int real_length = checked_length(wants_vectors ? (2.0 * n + 6) * n + 1 : n);
@@ -216,15 +165,14 @@ void hermitian_eigen(const Stack& a, Triangle triangle, bool wants_vectors, cons
 }
 
 void eigen(const Stack& a, const Stack& values, const Stack& vectors, const Stack& status) {
+  if (!isComplexType(a.dtype)) {
+    return for_each(a, [&](int64_t i) {
+      *status.at<int>(i) = real_eigen(matrix_at(a, i), values.at(i), matrix_at(vectors, i).data);
+    });
+  }
   static const Routine geev("geev");
   const int n = a.rows;
   for_each(a, [&](int64_t i, Workspace& workspace) {
-    const auto real_case = [&]<class T>(T* matrix) {
-      real_eigen(geev, workspace, matrix, n, values.at<std::complex<T>>(i), vectors.at<std::complex<T>>(i),
-                 status.at<int>(i));
-    };
-    if (a.dtype == kFloat) return real_case(a.at<float>(i));
-    if (a.dtype == kDouble) return real_case(a.at<double>(i));
     const Scratch<double> reals = real_workspace(a.dtype, 2.0 * n);
     workspace.lend(a.dtype, [&](void* work, int length) {
       geev(a.dtype, 'N', vectors.data != nullptr ? 'V' : 'N', n, a.at(i), n, values.at(i), vectors.at(i), 1,
@@ -234,6 +182,11 @@ void eigen(const Stack& a, const Stack& values, const Stack& vectors, const Stac
 }
 
 void svd(const Stack& a, const Stack& u, const Stack& values, const Stack& vh, const Stack& status) {
+  if (suits_condensing(a)) {
+    return for_each(a, [&](int64_t i) {
+      *status.at<int>(i) = real_svd(matrix_at(a, i), matrix_at(u, i), values.at(i), matrix_at(vh, i));
+    });
+  }
   static const Routine gesdd("gesdd");
   const int m = a.rows, n = a.columns;
   const double k = std::min(m, n);
@@ -263,7 +216,12 @@ void least_squares(Driver driver, const Stack& a, const Stack& b, double rcond, 
   const double k = std::min(m, n), levels = static_cast<double>(std::bit_width(static_cast<unsigned>(k)));
   const int integer_length = checked_length((3 * levels + 11) * k + n);
   const double real_length = (8 * levels + 60) * k + (n + 77.0) * (b.columns + 2.0) + 26 * 26;
+  const bool tries_qr = driver <= Driver::gelsy && m >= n && n >= kFewestCondensed;
   for_each(a, [&](int64_t i, Workspace& workspace) {
+    if (tries_qr && fit_by_qr(matrix_at(a, i), matrix_at(b, i), driver == Driver::gels ? 0 : rcond)) {
+      *ranks.at<int>(i) = n;
+      return;
+    }
     const Scratch<int> integers(integer_length);
     const Scratch<double> reals = real_workspace(a.dtype, real_length);
     workspace.lend(a.dtype, [&](void* work, int length) {

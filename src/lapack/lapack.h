@@ -1,4 +1,4 @@
-// Factorisations of batches of matrices, and solving with them. Each matrix is worked on by one thread.
+// Factorisations of batches of matrices, and solving with them. Threads share a batch, or the blocks of a lone matrix.
 //
 // The dtypes are Float, Double and their complex forms; pivots, ranks and statuses are Int. A status is LAPACK's
 // `info`: zero, or the position (from 1) at which the method broke down.
@@ -40,20 +40,24 @@ void solve_cholesky(const Stack& factor, Triangle triangle, const Stack& b);
 void solve_ldl(const Stack& factors, bool hermitian, const Stack& pivots, const Stack& b);
 void solve_triangular(const Stack& a, Triangle triangle, Side side, Form form, bool unit_diagonal, const Stack& b);
 
-// Overwrites the factor with that triangle of the inverse.
-void invert_cholesky(const Stack& factor, Triangle triangle, const Stack& status);
+void invert_lu(const Stack& lu, const Stack& pivots, const Stack& inverse);
+// Reads and writes lower triangles.
+void invert_cholesky(const Stack& factor, const Stack& inverse, const Stack& status);
 
-// Overwrite the reflectors with the first columns of their product Q, and `b` with its product with Q.
-void form_q(const Stack& reflectors, const Stack& tau);
+// Find the first columns of the product Q of the reflectors, and overwrite `b` with its product with Q.
+void form_q(const Stack& reflectors, const Stack& tau, const Stack& q);
 void multiply_by_q(const Stack& reflectors, const Stack& tau, Side side, bool adjoint, const Stack& b);
 
 // The rest destroy `a`, and iterate: their input must be finite.
+
+// A real matrix with fewer rows or columns is left to LAPACK's drivers, and its vectors have their signs.
+inline constexpr int kFewestCondensed = 26;
 
 // With `wants_vectors`, they replace `a`.
 void hermitian_eigen(const Stack& a, Triangle triangle, bool wants_vectors, const Stack& values, const Stack& status);
 // The results are complex.
 void eigen(const Stack& a, const Stack& values, const Stack& vectors, const Stack& status);
-// The sizes of `u` and `vh` choose between the full and the reduced form.
+// The sizes of `u` and `vh` choose between the full and the reduced form. A tall matrix is faster than its transpose.
 void svd(const Stack& a, const Stack& u, const Stack& values, const Stack& vh, const Stack& status);
 
 enum class Driver : uint8_t { gels, gelsy, gelsd, gelss };

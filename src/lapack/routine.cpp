@@ -39,7 +39,7 @@ SharedLibrary load() { WICK_THROW(NotImplementedError, "needs LAPACK, which this
 
 void* find(char precision, const char* name) {
   static const SharedLibrary& library = *new SharedLibrary(load());
-  return library.find(str(precision, name, '_').c_str());
+  return name == nullptr ? nullptr : library.find(str(precision, name, '_').c_str());
 }
 
 }  // namespace

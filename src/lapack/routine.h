@@ -13,6 +13,8 @@ class Routine {
   // The names lack the letter for the precision. Throws if there is no LAPACK.
   Routine(const char* real_name, const char* complex_name);
   explicit Routine(const char* name) : Routine(name, name) {}
+  // For one that has no complex form.
+  static Routine real(const char* name) { return {name, nullptr}; }
 
   // Fortran takes everything by address, and the lengths of up to four strings after that.
   template <class... Arguments>

@@ -44,6 +44,8 @@ inline Tensor new_matrices(const Tensor& like) { return new_matrices(batch_of(li
 Tensor identities(const Tensor& like, int64_t rows, int64_t columns);
 Tensor working_copy(const Tensor& a, IntArrayRef batch);
 inline Tensor working_copy(const Tensor& a) { return working_copy(a, batch_of(a)); }
+// For matrices that are only read.
+inline Tensor column_major(const Tensor& a) { return a.mT().is_contiguous() ? a : working_copy(a); }
 // Zeroes what lies outside one triangle of a square working copy.
 void clear_other_triangle(const Tensor& copy, bool upper);
 
@@ -80,5 +82,17 @@ void with_element_type(const Tensor& a, const F& f) {
 
 // The pivots of an LU factorisation, contiguous. They are refused if any names a row that is not there.
 Tensor checked_pivots(const Tensor& lu, const Tensor& pivots);
+
+// The LU factorisation of square matrices, as linalg_lu_factor_ex gives it.
+struct Factors {
+  Tensor lu, pivots;
+
+  Tensor det() const;
+  Pair slogdet() const;
+  Tensor inverse() const;
+};
+
+// As linalg_solve_ex. The factors are undefined for small matrices, which are solved in one pass.
+std::pair<Pair, Factors> solve_by_factors(const Tensor& a, const Tensor& given, bool left, bool check_errors);
 
 }  // namespace wick::ops::linalg

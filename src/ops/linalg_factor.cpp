@@ -41,13 +41,16 @@ void copy_signed_diagonals(T* to, const Tensor& lu, const Tensor& pivots) {
 }
 
 // Numbers whose product is the determinant.
-Tensor determinant_factors(const Tensor& a) {
-  check_square(a);
-  const Triple lu = ops::linalg_lu_factor_ex(a, true, false);
-  Tensor factors = new_vectors(a, a.size(-1), a.scalar_type());
-  with_element_type(
-      a, [&]<class T>(T*) { copy_signed_diagonals(factors.data_ptr<T>(), std::get<0>(lu), std::get<1>(lu)); });
+Tensor signed_diagonals(const Tensor& lu, const Tensor& pivots) {
+  Tensor factors = new_vectors(lu, lu.size(-1), lu.scalar_type());
+  with_element_type(lu, [&]<class T>(T*) { copy_signed_diagonals(factors.data_ptr<T>(), lu, pivots); });
   return factors;
+}
+
+Factors factors_of(const Tensor& a) {
+  check_square(a);
+  const auto [lu, pivots, status] = ops::linalg_lu_factor_ex(a, true, false);
+  return {lu, pivots};
 }
 
 // In long double, whose range keeps a product that fits from overflowing on the way.
@@ -68,15 +71,13 @@ void multiply_rows(const Tensor& products, const Tensor& factors) {
 
 // The first `columns` columns of the product of the reflectors.
 Tensor product_of_reflectors(const Tensor& reflectors, const Tensor& tau, int64_t columns) {
-  if (tau.numel() > 0 && is_small(reflectors)) {
-    Tensor q = new_matrices(reflectors, reflectors.size(-2), columns, reflectors.scalar_type());
+  if (tau.numel() == 0) return identities(reflectors, reflectors.size(-2), columns);
+  Tensor q = new_matrices(reflectors, reflectors.size(-2), columns, reflectors.scalar_type());
+  if (is_small(reflectors)) {
     run_small(Method::multiply_by_q, {reflectors, Tensor(), tau}, {q});
-    return q;
+  } else {
+    lapack::form_q(matrices_of(column_major(reflectors)), vectors_of(tau.contiguous()), matrices_of(q));
   }
-  Tensor q = identities(reflectors, reflectors.size(-2), columns);
-  if (q.numel() == 0 || tau.numel() == 0) return q;
-  q.narrow(-1, 0, tau.size(-1)).copy_(reflectors.narrow(-1, 0, tau.size(-1)));
-  lapack::form_q(matrices_of(q), vectors_of(tau.contiguous()));
   return q;
 }
 
@@ -126,17 +127,20 @@ Triple linalg_lu(const Tensor& A, bool pivot) {
   return ops::lu_unpack(lu, pivots, true, true);
 }
 
-Tensor linalg_det(const Tensor& A) {
-  const Tensor factors = determinant_factors(A);
-  Tensor result = A.new_empty(batch_of(A));
-  with_element_type(A, [&]<class T>(T*) { multiply_rows<T>(result, factors); });
+Tensor linalg::Factors::det() const {
+  const Tensor factors = signed_diagonals(lu, pivots);
+  Tensor result = lu.new_empty(batch_of(lu));
+  with_element_type(lu, [&]<class T>(T*) { multiply_rows<T>(result, factors); });
   return result;
 }
 
-Pair linalg_slogdet(const Tensor& A) {
-  const Tensor factors = determinant_factors(A);
+Pair linalg::Factors::slogdet() const {
+  const Tensor factors = signed_diagonals(lu, pivots);
   return {factors.sgn().prod(-1), factors.abs().log_().sum(-1)};
 }
+
+Tensor linalg_det(const Tensor& A) { return factors_of(A).det(); }
+Pair linalg_slogdet(const Tensor& A) { return factors_of(A).slogdet(); }
 
 Tensor logdet(const Tensor& self) {
   const auto [sign, magnitude] = wick::linalg_slogdet(self);

@@ -1,4 +1,6 @@
 // Linear systems, inverses and least squares.
+#include <wick/base/parallel.h>
+
 #include <algorithm>
 
 #include "ops/linalg.h"
@@ -29,7 +31,7 @@ IntArrayRef batch_for(const Tensor& a, const Tensor& solution) {
 
 Tensor coefficients_for(const Tensor& a, const Tensor& solution) {
   const IntArrayRef batch = batch_for(a, solution);
-  return batch == batch_of(a) && a.mT().is_contiguous() ? a : working_copy(a, batch);
+  return batch == batch_of(a) ? column_major(a) : working_copy(a, batch);
 }
 
 Tensor pivots_for(const Tensor& a, const Tensor& pivots, const Tensor& solution) {
@@ -89,19 +91,26 @@ Pair solve_small(const Tensor& a, const Tensor& b, bool check_errors) {
   return {x, status};
 }
 
-// Makes Hermitian matrices of one triangle of a working copy.
+// Makes Hermitian matrices of the lower triangles of a working copy.
 template <class T>
-void mirror(const Tensor& copy, bool upper) {
-  const int64_t n = copy.size(-1), along = upper ? 1 : n, across = upper ? n : 1;
-  for (T *a = copy.data_ptr<T>(), *const end = a + copy.numel(); a < end; a += n * n) {
-    for (int64_t j = 0; j < n; ++j) {
-      for (int64_t i = 0; i < j; ++i) {
-        T known = a[i * along + j * across];
-        if constexpr (is_complex_v<T>) known = std::conj(known);
-        a[j * along + i * across] = known;
-      }
-    }
-  }
+void mirror(const Tensor& copy) {
+  constexpr int64_t kStrip = 16, kElementsPerTask = 16384;  // A strip of columns uses up the cache lines that it reads.
+  const int64_t n = copy.size(-1), strips = (n + kStrip - 1) / kStrip;
+  T* const matrices = copy.data_ptr<T>();
+  parallel_for(0, copy.numel() / (n * n) * strips, kElementsPerTask / (kStrip * n) + 1,
+               [&](int64_t first, int64_t last) {
+                 for (int64_t task = first; task < last; ++task) {
+                   T* const a = matrices + task / strips * n * n;
+                   const int64_t begin = task % strips * kStrip, end = std::min(begin + kStrip, n);
+                   for (int64_t i = 0; i < end; ++i) {
+                     for (int64_t j = std::max(begin, i + 1); j < end; ++j) a[i + j * n] = a[j + i * n];
+                     if constexpr (is_complex_v<T>) {
+                       for (int64_t j = std::max(begin, i + 1); j < end; ++j) a[i + j * n] = std::conj(a[i + j * n]);
+                       if (i >= begin) a[i + i * n].imag(0);
+                     }
+                   }
+                 }
+               });
 }
 
 // A pivot is a row, or is negated and repeated for a block of two rows.
@@ -151,32 +160,44 @@ Tensor lu_solve(const Tensor& self, const Tensor& LU_data, const Tensor& LU_pivo
   return wick::linalg_lu_solve(LU_data, LU_pivots, self, true, false);
 }
 
-Pair linalg_solve_ex(const Tensor& A, const Tensor& B, bool left, bool check_errors) {
-  check_square(A);
-  const bool vectors = holds_vectors(B, A);
+std::pair<Pair, Factors> linalg::solve_by_factors(const Tensor& a, const Tensor& given, bool left, bool check_errors) {
+  check_square(a);
+  const bool vectors = holds_vectors(given, a);
   WICK_CHECK(left || !vectors, "cannot solve XA = B for a vector B; make it a row");
-  const Tensor b = vectors ? B.unsqueeze(-1) : B;
-  check_system(A, b, left);
-  if (left && batch_of(A) == batch_of(b) && is_small(A, b)) {
-    const auto [x, status] = solve_small(A, b, check_errors);
-    return {vectors ? x.squeeze(-1) : x, status};
+  const Tensor b = vectors ? given.unsqueeze(-1) : given;
+  check_system(a, b, left);
+  if (left && batch_of(a) == batch_of(b) && is_small(a, b)) {
+    const auto [x, status] = solve_small(a, b, check_errors);
+    return {Pair(vectors ? x.squeeze(-1) : x, status), Factors()};
   }
-  const auto [lu, pivots, status] = ops::linalg_lu_factor_ex(A, true, check_errors);
+  const auto [lu, pivots, status] = ops::linalg_lu_factor_ex(a, true, check_errors);
   const Tensor x = ops::linalg_lu_solve(lu, pivots, b, left, false);
-  return {vectors ? x.squeeze(-1) : x, status};
+  return {Pair(vectors ? x.squeeze(-1) : x, status), Factors{lu, pivots}};
+}
+
+Pair linalg_solve_ex(const Tensor& A, const Tensor& B, bool left, bool check_errors) {
+  return solve_by_factors(A, B, left, check_errors).first;
 }
 
 Tensor linalg_solve(const Tensor& A, const Tensor& B, bool left) {
   return std::get<0>(wick::linalg_solve_ex(A, B, left, true));
 }
 
+Tensor linalg::Factors::inverse() const {
+  Tensor result = new_matrices(lu);
+  if (is_small(lu)) {
+    run_small(Method::solve_lu, {lu, Tensor(), pivots}, {result});
+  } else if (lu.numel() > 0) {
+    lapack::invert_lu(matrices_of(lu), vectors_of(pivots), matrices_of(result));
+  }
+  return result;
+}
+
 Pair linalg_inv_ex(const Tensor& A, bool check_errors) {
   check_factorable_square(A);
   if (is_small(A)) return solve_small(A, Tensor(), check_errors);
   const auto [lu, pivots, status] = ops::linalg_lu_factor_ex(A, true, check_errors);
-  const Tensor inverse = identities(A, A.size(-1), A.size(-1));
-  if (A.numel() > 0) lapack::solve_lu(matrices_of(lu), vectors_of(pivots), lapack::Form::plain, matrices_of(inverse));
-  return {inverse, status};
+  return {Factors{lu, pivots}.inverse(), status};
 }
 
 Tensor linalg_inv(const Tensor& A) { return std::get<0>(wick::linalg_inv_ex(A, true)); }
@@ -204,13 +225,13 @@ Tensor cholesky_solve(const Tensor& self, const Tensor& input2, bool upper) {
 
 Tensor cholesky_inverse(const Tensor& self, bool upper) {
   check_factorable_square(self);
-  const Tensor status = new_status(self);
-  Tensor inverse = is_small(self) ? new_matrices(self) : working_copy(self);
+  const Tensor lower = upper ? adjoint_of(self) : self, status = new_status(self);
+  Tensor inverse = new_matrices(self);
   if (is_small(self)) {
-    run_small(Method::invert_cholesky, {upper ? adjoint_of(self) : self}, {inverse, status});
+    run_small(Method::invert_cholesky, {lower}, {inverse, status});
   } else if (self.numel() > 0) {
-    lapack::invert_cholesky(matrices_of(inverse), triangle_of(upper), numbers_of(status));
-    with_element_type(inverse, [&]<class T>(T*) { mirror<T>(inverse, upper); });
+    lapack::invert_cholesky(matrices_of(column_major(lower)), matrices_of(inverse), numbers_of(status));
+    with_element_type(inverse, [&]<class T>(T*) { mirror<T>(inverse); });
   }
   check_nonsingular(status);
   return inverse;

@@ -7,15 +7,15 @@ using namespace linalg;
 
 namespace {
 
-// A few matrices go to LAPACK at any size, so that their vectors have its signs.
+// A few small matrices go to LAPACK, so that their vectors have its signs.
 bool is_small_batch(const Tensor& a) {
   constexpr int64_t kFewest = 4;
   return is_small(a) && multiply_integers(batch_of(a)) >= kFewest;
 }
 
-// Jacobi's method does several times LAPACK's arithmetic, which the lanes make up for only so far.
-bool suits_jacobi(const Tensor& a, bool wants_vectors) {
-  const int64_t largest = (wants_vectors ? 32 : 24) / (toRealValueType(a.scalar_type()) == kDouble ? 2 : 1);
+// For the vectors, Jacobi's method does several times LAPACK's arithmetic, which the lanes make up for only so far.
+bool suits_small_svd(const Tensor& a, bool wants_vectors) {
+  const int64_t largest = wants_vectors && toRealValueType(a.scalar_type()) == kDouble ? 16 : cpu::kLargestSmallMatrix;
   return is_small_batch(a) && std::min(a.size(-2), a.size(-1)) <= largest;
 }
 
@@ -57,7 +57,15 @@ Pair eigen(const Tensor& a, bool wants_vectors) {
 Tensor singular_values(const Tensor& a, const Tensor& u, const Tensor& vh, std::optional<std::string_view> driver) {
   WICK_CHECK(!driver, "the choice of a driver is for cuSOLVER, which wick does not use");
   Tensor values = new_vectors(a, std::min(a.size(-2), a.size(-1)), toRealValueType(a.scalar_type()));
-  if (a.numel() == 0 || (suits_jacobi(a, u.defined()) && run_small(Method::svd, {a}, {values, u, vh}))) return values;
+  if (a.numel() == 0 || (suits_small_svd(a, u.defined()) && run_small(Method::svd, {a}, {values, u, vh})))
+    return values;
+  if (a.size(-2) < a.size(-1) && a.size(-2) >= lapack::kFewestCondensed) {
+    if (!u.defined()) return singular_values(a.mT(), u, vh, driver);
+    const Tensor turned_u = new_matrices(vh.mT()), turned_vh = new_matrices(u);
+    values = singular_values(a.mT(), turned_u, turned_vh, driver);
+    u.copy_(turned_vh.mT()), vh.copy_(turned_u.mT());
+    return values;
+  }
   check_finite(a);
   const Tensor status = new_status(a);
   lapack::svd(matrices_of(working_copy(a)), matrices_of(u), vectors_of(values), matrices_of(vh), numbers_of(status));

@@ -182,6 +182,88 @@ TEST_F(Factorization, BatchedSpectraHoldAtAnyRankAndScale) {
   }
 }
 
+// These sizes take several panels and blocks, the last of them narrow.
+TEST_F(Factorization, LargeMatricesHoldAndIgnoreTheThreadCount) {
+  for (const ScalarType dtype : {kDouble, kComplexFloat}) {
+    tolerance_ = dtype == kDouble ? 1e-12 : 2e-4;
+    const Tensor whole = dice_.tensor({325, 325}, dtype, -1, 1) / 18 + 2 * eye(325, dtype).flip(0);
+    const Tensor hermitian = whole.mm(adjoint_of(whole)), b = whole.narrow(1, 0, 50);
+    const auto results = [&](bool checks) {
+      std::vector<Tensor> found;
+      const auto expect = [&](const Tensor& got, const Tensor& want) {
+        found.push_back(got);
+        EXPECT_TRUE(!checks || near(got, want)) << dtype << " result " << found.size();
+      };
+      for (const Tensor& a : {whole.narrow(0, 0, 201), whole.narrow(1, 0, 201)}) {
+        const auto [p, l, u] = linalg_lu(a);
+        const auto [q, r] = linalg_qr(a, "complete");
+        const auto [reflectors, tau] = geqrf(a);
+        expect(p.mm(l.mm(u)), a), expect(q.mm(r), a);
+        expect(ormqr(reflectors, tau, adjoint_of(a), false), adjoint_of(r));
+      }
+      expect(linalg_inv(whole).mm(b), eye(325, 50));
+      expect(std::get<0>(linalg_lstsq(whole.narrow(1, 0, 99), b)), eye(99, 50));
+      const auto [factors, pivots] = linalg_ldl_factor(hermitian, true);
+      for (const bool upper : {false, true}) {
+        const Tensor factor = linalg_cholesky(hermitian, upper);
+        expect(cholesky_inverse(factor, upper).mm(hermitian.mm(b)), b);
+        expect(cholesky_solve(b, factor, upper), linalg_ldl_solve(factors, pivots, b, true));
+      }
+      for (const Tensor& triangle : {hermitian.tril(), hermitian.mT().tril().mT()}) {
+        const bool upper = triangle[1][0].item().equal(0);
+        expect(linalg_solve_triangular(triangle, b.mT(), upper, false).mm(triangle), b.mT());
+      }
+      expect(linalg_solve(whole, b.mT(), false).mm(whole), b.mT());
+      if (dtype != kDouble) return found;
+      const auto [roots, vectors] = linalg_eigh(hermitian);
+      const auto [u, values, vh] = linalg_svd(whole);
+      expect((vectors * roots).mm(vectors.t()), hermitian), expect((u * values).mm(vh), whole);
+      return found;
+    };
+    const ThreadCount one(1);
+    const std::vector<Tensor> alone = results(true);
+    const ThreadCount many(3);
+    const std::vector<Tensor> shared = results(false);
+    for (size_t i = 0; i < alone.size(); ++i) EXPECT_TRUE(shared[i].equal(alone[i])) << dtype << " result " << i + 1;
+  }
+  const Tensor broken = eye(400);
+  broken[250][250].zero_(), broken[390][390].zero_();
+  EXPECT_SAME(std::get<1>(linalg_cholesky_ex(broken)), tensor(251, kInt));
+  EXPECT_SAME(std::get<2>(linalg_lu_factor_ex(broken)), tensor(251, kInt));
+  EXPECT_SAME(std::get<2>(linalg_lstsq(broken.slice(0, 230, 270).slice(1, 230, 270), ones({40}))), tensor(39));
+}
+
+TEST_F(Factorization, RealSpectraHoldAtAnyRankAndScale) {
+  for (const ScalarType dtype : {kFloat, kDouble}) {
+    tolerance_ = dtype == kFloat ? 1e-4 : 2e-13;
+    for (const auto& [m, n] : {std::pair<int64_t, int64_t>(5, 5), {67, 67}, {41, 27}, {26, 70}}) {
+      const Tensor dense = dice_.tensor({m, n}, dtype, -1, 1);
+      const Tensor a =
+          stack({dense, dense * 0, ones_like(dense) / n, dense.tril(), dense * logspace(0, -30, n, 10, dtype),
+                 eye(m, n, dtype).roll(1, 0), outer(dense.select(1, 0), dense[0])});
+      for (const double scale : {1.0, dtype == kFloat ? 1e30 : 1e300, dtype == kFloat ? 1e-30 : 1e-300}) {
+        SCOPED_TRACE(str(dtype, ' ', m, 'x', n, " times ", scale));
+        const auto [u, values, vh] = linalg_svd(a * scale);
+        const int64_t k = values.size(-1);
+        EXPECT_TRUE(near((u.narrow(2, 0, k) * (values / scale).unsqueeze(1)).matmul(vh.narrow(1, 0, k)), a));
+        EXPECT_TRUE(near(u.mT().matmul(u), eye(m)) && near(vh.mT().matmul(vh), eye(n)));
+        EXPECT_TRUE(near(linalg_svdvals(a * scale) / scale, values / scale));
+        if (m != n) continue;
+        const auto [roots, basis] = linalg_eigh(a * scale);
+        EXPECT_TRUE(near((basis * (roots / scale).unsqueeze(1)).matmul(basis.mT()), a.tril() + a.tril(-1).mT()));
+        const auto [eigenvalues, vectors] = linalg_eig(a * scale);
+        const Tensor unscaled = view_as_complex(view_as_real(eigenvalues) / scale).unsqueeze(1);
+        EXPECT_TRUE(near(a.to(vectors.scalar_type()).matmul(vectors), vectors * unscaled));
+        EXPECT_TRUE(near(linalg_vector_norm(vectors, 2, {1}), ones({})));
+        EXPECT_SAME(linalg_eigvals(a * scale), eigenvalues);
+      }
+    }
+  }
+  const Tensor graded = logspace(0, -30, 20);
+  EXPECT_SAME(linalg_svdvals(graded.diag().expand({8, 20, 20}))[7], graded);
+  EXPECT_SAME(real(linalg_eigvals(eye(20) + ones({19}).diag(-1))), ones({20}));
+}
+
 TEST_F(Factorization, ReportsBreakdowns) {
   const Tensor singular = stack({eye(2), ones({2, 2})}), b = ones({2, 1});
   EXPECT_THROW(linalg_inv(singular), LinAlgError);

@@ -7,7 +7,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 BACK_ENDS = {"cpu", "cuda", "onednn", "lapack"}
 SHELLS = {"python", "cli"}
-LAYERS = [{"base"}, {"pointwise"}, {"core"}, {"iter"}, BACK_ENDS, {"ops"}, {"autograd", "io"}, {"graph", "nn"}, SHELLS]
+KERNELS = [BACK_ENDS - {"lapack"}, {"lapack"}]
+LAYERS = [{"base"}, {"pointwise"}, {"core"}, {"iter"}, *KERNELS, {"ops"}, {"autograd", "io"}, {"graph", "nn"}, SHELLS]
 VENDORS = {"hwy/": "cpu", "oneapi/": "onednn", "dnnl": "onednn", "cud": "cuda", "cublas": "cuda", "nvrtc": "cuda"}
 RANK = {folder: rank for rank, layer in enumerate(LAYERS) for folder in layer}
 

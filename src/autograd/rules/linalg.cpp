@@ -5,11 +5,13 @@
 #include "ops/linalg.h"
 
 #include "autograd/rule.h"
+#include "ops/boundary.h"
 
 namespace wick::autodiff {
 namespace {
 
 using ops::linalg::diagonals_of;
+using ops::linalg::Factors;
 
 Tensor or_zeros(const Tensor& grad, const Tensor& like) { return grad.defined() ? grad : zeros_like(like); }
 Tensor identity_for(const Tensor& a, ScalarType dtype) { return eye(a.size(-1), a.options().dtype(dtype)); }
@@ -20,9 +22,28 @@ Tensor mirrored(const Tensor& a) { return hermitian_part(a.tril() + a.tril(-1));
 Tensor as_row(const Tensor& vectors) { return vectors.unsqueeze(-2); }
 Tensor as_column(const Tensor& vectors) { return vectors.unsqueeze(-1); }
 Tensor for_each_matrix(const Tensor& numbers) { return as_column(as_column(numbers)); }
-Tensor inverse_adjoint(const Tensor& a) { return std::get<0>(linalg_inv_ex(a)).mH(); }
 // Unlike linalg_solve, it lets a singular matrix give infinities.
 Tensor solved(const Tensor& a, const Tensor& b, bool left = true) { return std::get<0>(linalg_solve_ex(a, b, left)); }
+
+Factors factors_of(const Tensor& a) {
+  ops::linalg::check_square(a);
+  const auto [lu, pivots, status] = linalg_lu_factor_ex(a);
+  return {lu, pivots};
+}
+
+// A matrix with the factors that the forward pass found, if any. A higher derivative needs the matrix itself.
+struct Factored {
+  Saved matrix;
+  Factors factors;
+
+  bool uses_factors() const { return factors.lu.defined() && !GradMode::is_enabled(); }
+  Tensor inverse_adjoint() const {
+    return (uses_factors() ? factors.inverse() : std::get<0>(linalg_inv_ex(*matrix))).mH();
+  }
+  Tensor solve_adjoint(const Tensor& b, bool left) const {
+    return uses_factors() ? linalg_lu_solve(factors.lu, factors.pivots, b, left, true) : solved(matrix->mH(), b, left);
+  }
+};
 
 // b times the inverse of the adjoint of an upper triangle.
 Tensor over_adjoint(const Tensor& b, const Tensor& upper) {
@@ -31,7 +52,9 @@ Tensor over_adjoint(const Tensor& b, const Tensor& upper) {
 
 // For AX = B or XA = B, the gradient of A from that of B.
 Tensor coefficient_gradient(const Tensor& grad_b, const Tensor& x, bool left) {
-  return -(left ? grad_b.matmul(x.mH()) : x.mH().matmul(grad_b));
+  const Tensor other = -x.mH();
+  if (x.size(left ? -1 : -2) == 1) return grad_b * other;
+  return left ? grad_b.matmul(other) : other.matmul(grad_b);
 }
 
 // The gradient of a Cholesky factor, from that of the matrix that it stands for.
@@ -95,25 +118,36 @@ WICK_RULE(linalg_lu_factor_ex) {
   };
 }
 
-WICK_RULE(linalg_det) {
-  return [a = op.save(A), det = op.save(result)](const Tensor& grad) {
-    if (!(*det == 0).any().item<bool>()) return for_each_matrix(grad * det->conj()) * inverse_adjoint(*a);
+WICK_WHEN_RECORDED(linalg_det) {
+  Recorder op("LinalgDetBackward0", {A});
+  const Factors factors = factors_of(A);
+  Tensor result = factors.det();
+  if (!op.set_results(result)) return result;
+  op.record([a = Factored{op.save(A), factors}, det = op.save(result)](const Tensor& grad) {
+    if (!(*det == 0).any().item<bool>()) return for_each_matrix(grad * det->conj()) * a.inverse_adjoint();
     // A singular matrix has cofactors too: each singular value gives way to the product of the others.
-    const auto [u, values, vh] = linalg_svd(*a);
+    const auto [u, values, vh] = linalg_svd(*a.matrix);
     const Tensor others = where(identity_for(u, kBool), 1, as_row(values)).prod(-1);
     return for_each_matrix(grad * linalg_det(u.matmul(vh)).conj()) * (u * as_row(others)).matmul(vh);
-  };
+  });
+  return result;
 }
 
-WICK_RULE(linalg_slogdet) {
-  return [a = op.save(A), sign = op.save(std::get<0>(result), A.is_complex())](TensorList grads, Gradients&) {
+WICK_WHEN_RECORDED(linalg_slogdet) {
+  Recorder op("LinalgSlogdetBackward0", {A});
+  const Factors factors = factors_of(A);
+  auto results = factors.slogdet();
+  if (!op.set_results(results)) return results;
+  op.record([a = Factored{op.save(A), factors}, sign = op.save(std::get<0>(results), A.is_complex())](TensorList grads,
+                                                                                                      Gradients&) {
     Tensor slope = grads[1];
     if (sign && grads[0].defined()) {
       const Tensor turn = imag(grads[0] * sign->conj());
       slope = complex(or_zeros(slope, turn), turn);
     }
-    return slope.defined() ? for_each_matrix(slope) * inverse_adjoint(*a) : Tensor();
-  };
+    return slope.defined() ? for_each_matrix(slope) * a.inverse_adjoint() : Tensor();
+  });
+  return results;
 }
 
 WICK_RULE(linalg_cholesky_ex) {
@@ -160,14 +194,19 @@ WICK_RULE(linalg_ldl_solve) { return no_gradient(); }
 
 // Solving.
 
-WICK_RULE(linalg_solve_ex) {
-  const Tensor& solution = std::get<0>(result);
-  return [a = op.save(A), x = op.save(solution, op.needs(0)), left, vectors = solution.dim() < A.dim()](
-             const Tensor& grad, Gradients& to) {
-    const Tensor grad_b = solved(a->mH(), vectors ? as_column(grad) : grad, left);
+WICK_WHEN_RECORDED(linalg_solve_ex) {
+  Recorder op("LinalgSolveExBackward0", {A, B});
+  ops::screen({{"A", A}, {"B", B}}, ops::kCpuOnly);
+  const auto [results, factors] = ops::linalg::solve_by_factors(ops::strided(A), ops::strided(B), left, check_errors);
+  if (!op.set_results(results)) return results;
+  const Tensor& solution = std::get<0>(results);
+  op.record([a = Factored{op.save(A), factors}, x = op.save(solution, op.needs(0)), left,
+             vectors = solution.dim() < A.dim()](const Tensor& grad, Gradients& to) {
+    const Tensor grad_b = a.solve_adjoint(vectors ? as_column(grad) : grad, left);
     if (to.needs(0)) to[0] = coefficient_gradient(grad_b, vectors ? as_column(*x) : *x, left);
     if (to.needs(1)) to[1] = vectors ? grad_b.squeeze(-1) : grad_b;
-  };
+  });
+  return results;
 }
 
 WICK_RULE(linalg_inv_ex) {
@@ -230,7 +269,7 @@ WICK_RULE(linalg_pinv_atol_rtol_tensor) {
 // As in PyTorch, the singular values that some drivers give count as constants.
 WICK_WHEN_RECORDED(linalg_lstsq) {
   Recorder op("LinalgLstsqBackward0", {self, b});
-  auto results = ops::linalg_lstsq(self, b, rcond, driver);
+  auto results = wick::linalg_lstsq(self, b, rcond, driver);
   const Tensor &solution = std::get<0>(results), &residuals = std::get<1>(results);
   if (!op.set_results(std::tie(solution, residuals))) return results;
   op.record([matrix = op.save(self), targets = op.save(b), found = op.save(solution), rcond](TensorList grads,
