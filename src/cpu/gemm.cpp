@@ -25,8 +25,11 @@ namespace wick::cpu {
 namespace {
 
 constexpr int64_t kMaxTinyElements = 144;
-constexpr int64_t kTinyRun = 64;      // So many tiny matrices stay in the cache while the kernel passes over them.
-constexpr int64_t kThinDepth = 4096;  // Of the part of a that is staged at once.
+constexpr int64_t kMaxTinySide = 15;        // Of a product that is deeper than the tiny kernel.
+constexpr int64_t kTinyRunElements = 2048;  // Of the results that stay in the cache while the kernel passes over them.
+constexpr int64_t kMaxTinyRun = 64;
+constexpr int64_t kMaxTinyIntegerTerms = 400;
+constexpr int64_t kThinDepth = 4096;          // Of the part of a that is staged at once.
 constexpr int64_t kThinSumsBytes = 16 << 10;  // The sums of a few rows stay in the first-level cache.
 constexpr int64_t kStagedRows = 24;           // Of a; a whole number of tiles of any shape.
 constexpr int64_t kMaxPanelDepth = 1024;
@@ -138,6 +141,7 @@ class Multiplication {
 
   // With few rows, packing b would cost more than the arithmetic.
   ThinKernel thin_kernel() const {
+    if (p_.rows * p_.columns == 1) return kernels_.add_dots;
     const int64_t lanes = kernels_.lanes;
     // Each dot product ends in a sum across lanes, which only a long one repays.
     const int64_t most_dots = p_.depth < 32 * lanes ? 4 : std::min(kMaxThinRows, kernels_.panel_columns * 3 / 4);
@@ -267,11 +271,27 @@ class Multiplication {
     for_each_block<&Multiplication::stream_block>(threads);
   }
 
+  void add_dot(const Product& p, void* sum, std::byte* staging) const {
+    if (p.a.dtype == p.b.dtype && p.a.column_stride == 1 && p.b.row_stride == 1)
+      return kernels_.add_dot(sum, p.a.data, p.b.data, p.a.dtype, p.depth);
+    const Matrices a = buffer(staging, kThinDepth), b = a.at(1, 0);
+    for (int64_t k = 0; k < p.depth; k += kThinDepth) {
+      const int64_t depth = std::min(kThinDepth, p.depth - k);
+      copy_matrix(a, p.a.at(0, k), 1, depth);
+      copy_matrix(b, p.b.at(k, 0).transposed(), 1, depth);
+      kernels_.add_dot(sum, a.data, b.data, compute_, depth);
+    }
+  }
+
   void stream_block(int64_t batch, int64_t group, Range rows, Range columns) const {
     Workspace& workspace = Workspace::of_this_thread();
     const Product p = p_.matrix(batch, group);
     const Matrices sums = buffer(workspace.panels, round_up(columns.count, 16) | 16);
     std::fill_n(sums.data, rows.count * sums.row_stride * itemsize_, std::byte{0});
+    if (p.rows * p.columns == 1) {
+      add_dot(p, sums.data, workspace.a);
+      return finish(p, columns, sums);
+    }
     for (int64_t k = 0; k < p.depth; k += kThinDepth) {
       const int64_t depth = std::min(kThinDepth, p.depth - k);
       const Matrices a = is_usable(p.a) ? p.a.at(0, k) : buffer(workspace.a, round_up(depth, 16));
@@ -487,8 +507,45 @@ void write_row_pairs(const Matrices& b, int64_t depth, const OperandBlock& block
 }
 
 bool is_tiny(const Product& p) {
-  return p.depth <= kMaxTinyDepth && p.rows * p.columns <= kMaxTinyElements && isFloatingType(p.result.dtype) &&
-         (p.result.column_stride == 1 || p.columns == 1);
+  if (!isFloatingType(p.result.dtype) || (p.result.column_stride != 1 && p.columns != 1)) return false;
+  return (p.depth <= kMaxTinyDepth && p.rows * p.columns <= kMaxTinyElements) ||
+         std::max({p.rows, p.columns, p.depth}) <= kMaxTinySide;
+}
+
+// A deeper product than the kernel takes is added up in two parts.
+void multiply_tiny_run(const Product& p, int64_t group, int64_t first, int64_t last) {
+  static_assert(kMaxTinySide <= 2 * kMaxTinyDepth);
+  const auto kernel = gemm_kernels(p.result.dtype).multiply_tiny;
+  if (p.depth <= kMaxTinyDepth) return kernel(p, group, first, last);
+  Product part = p;
+  part.depth = p.depth / 2;
+  kernel(part, group, first, last);
+  part.a = p.a.at(0, part.depth), part.b = p.b.at(part.depth, 0), part.depth = p.depth - part.depth;
+  part.addend = p.result, part.beta = 1;
+  kernel(part, group, first, last);
+}
+
+// T is unsigned, so that sums wrap.
+template <class T>
+void multiply_tiny_integers(const Product& p, int64_t group, int64_t first, int64_t last) {
+  const auto alpha = static_cast<uint64_t>(p.alpha.cast<int64_t>()),
+             beta = static_cast<uint64_t>(p.beta.cast<int64_t>());
+  for (int64_t batch = first; batch < last; ++batch) {
+    const auto element = [=](const Matrices& of, int64_t i, int64_t j) {
+      return reinterpret_cast<T*>(of.data) + batch * of.batch_stride + group * of.group_stride + i * of.row_stride +
+             j * of.column_stride;
+    };
+    const T *const a = element(p.a, 0, 0), *const b = element(p.b, 0, 0);
+    for (int64_t i = 0; i < p.rows; ++i) {
+      for (int64_t j = 0; j < p.columns; ++j) {
+        const T *x = a + i * p.a.row_stride, *y = b + j * p.b.column_stride;
+        uint64_t sum = 0;
+        for (int64_t k = 0; k < p.depth; ++k) sum += uint64_t{x[k * p.a.column_stride]} * y[k * p.b.row_stride];
+        *element(p.result, i, j) =
+            static_cast<T>(alpha * sum + (p.addend.data != nullptr ? beta * *element(p.addend, i, j) : 0));
+      }
+    }
+  }
 }
 
 bool has_16_bit_operand(const Product& p) {
@@ -496,9 +553,11 @@ bool has_16_bit_operand(const Product& p) {
          isReducedFloatingType(p.b.dtype) || (p.addend.data != nullptr && isReducedFloatingType(p.addend.dtype));
 }
 
-// Multiplies float copies of a run of matrices, which starts at the product's first.
-void multiply_tiny_widened(Product p, int64_t run) {
-  static_assert(kTinyRun * kMaxTinyElements * kMaxTinyDepth * sizeof(float) <= kStagedABytes);
+// Multiplies float copies of a run of matrices.
+void multiply_tiny_widened(const Product& whole, int64_t group, int64_t first, int64_t last) {
+  static_assert(kMaxTinyRun * kMaxTinyElements * kMaxTinyDepth * sizeof(float) <= kStagedABytes);
+  Product p = whole.matrix(first, group);
+  const int64_t run = last - first;
   const auto widen = [&](Matrices& of, std::byte* buffer, int64_t rows, int64_t columns) {
     const Matrices wide{buffer, kFloat, columns, 1, rows * columns};
     LoopPlan plan = plan_copy(wide, std::exchange(of, wide), {1, run, rows, columns});
@@ -509,22 +568,36 @@ void multiply_tiny_widened(Product p, int64_t run) {
   widen(p.b, workspace.panels, p.depth, p.columns);
   if (p.addend.data != nullptr) widen(p.addend, workspace.result, p.rows, p.columns);
   const Matrices result = std::exchange(p.result, {workspace.result, kFloat, p.columns, 1, p.rows * p.columns});
-  gemm_kernels(kFloat).multiply_tiny(p, 0, 0, run);
+  multiply_tiny_run(p, 0, 0, run);
   LoopPlan plan = plan_copy(result, p.result, {1, run, p.rows, p.columns});
   copy(plan);
 }
 
-void multiply_tiny(const Product& p, bool serial) {
-  const bool widens = has_16_bit_operand(p);
-  const auto kernel = gemm_kernels(toOpMathType(p.result.dtype)).multiply_tiny;
+using TinyKernel = void (*)(const Product& product, int64_t group, int64_t first, int64_t last);
+
+// Null for a product that is not tiny.
+TinyKernel tiny_kernel(const Product& p) {
+  if (is_tiny(p)) return has_16_bit_operand(p) ? multiply_tiny_widened : multiply_tiny_run;
+  if (!isIntegralType(p.result.dtype, false) || p.rows * p.columns > kMaxTinyIntegerTerms / (p.depth + 2))
+    return nullptr;
+  switch (p.result.itemsize()) {
+    case 1: return multiply_tiny_integers<uint8_t>;
+    case 2: return multiply_tiny_integers<uint16_t>;
+    case 4: return multiply_tiny_integers<uint32_t>;
+    default: return multiply_tiny_integers<uint64_t>;
+  }
+}
+
+void multiply_tiny(TinyKernel kernel, const Product& p, bool serial) {
   const int64_t count = p.batches * p.groups;
-  if (count == 1 && !widens) return kernel(p, 0, 0, 1);
+  if (count == 1) return kernel(p, 0, 0, 1);
   const int64_t grain = serial ? count : 16384 / (p.rows * p.columns * p.depth + 16);
+  const int64_t longest = std::min(kMaxTinyRun, kTinyRunElements / (p.rows * p.columns));
   parallel_for(0, count, grain, [&](int64_t first, int64_t last) {
     for (int64_t run = 0; first < last; first += run) {
-      const int64_t batch = first % p.batches, group = first / p.batches;
-      run = std::min({kTinyRun, last - first, p.batches - batch});
-      widens ? multiply_tiny_widened(p.matrix(batch, group), run) : kernel(p, group, batch, batch + run);
+      const int64_t batch = first % p.batches;
+      run = std::min({longest, last - first, p.batches - batch});
+      kernel(p, first / p.batches, batch, batch + run);
     }
   });
 }
@@ -532,7 +605,7 @@ void multiply_tiny(const Product& p, bool serial) {
 int64_t threads_for(bool serial) { return serial || in_parallel_region() ? 1 : get_num_threads(); }
 
 void multiply(const Product& product, bool serial) {
-  if (is_tiny(product)) return multiply_tiny(product, serial);
+  if (const TinyKernel kernel = tiny_kernel(product)) return multiply_tiny(kernel, product, serial);
   if (product.result.dtype == kComplexFloat) return multiply_complex<float>(product, threads_for(serial));
   if (product.result.dtype == kComplexDouble) return multiply_complex<double>(product, threads_for(serial));
   if (suits_pairs(product)) return gemm_in_pairs(product, threads_for(serial));

@@ -21,14 +21,40 @@ namespace {
 constexpr int kNarrowTileRows = kSumsInFlight;
 constexpr int64_t kBandRows = 96;
 
+// Narrow integers are computed as int32. Their signs do not matter, as only the low bits of a sum are kept.
+template <class Stored>
+using Computed = std::conditional_t<std::is_unsigned_v<Stored>, int32_t, opmath_type<Stored>>;
+
+template <class Stored>
+WICK_FN Pack<Computed<Stored>> load_computed(const Stored* from) {
+  if constexpr (std::is_unsigned_v<Stored>) {
+    using Tag = typename Pack<Computed<Stored>>::Tag;
+    return hn::PromoteTo(Tag(), hn::LoadU(hn::Rebind<Stored, Tag>(), from));
+  } else {
+    return load_widened(from);
+  }
+}
+
+// As visit_stored, for integers too.
+template <class T, class F>
+WICK_FN void visit_any_stored(ScalarType dtype, const F& f) {
+  if constexpr (std::is_same_v<T, int32_t>) {
+    if (elementSize(dtype) == 1) return f.template operator()<uint8_t>();
+    if (elementSize(dtype) == 2) return f.template operator()<uint16_t>();
+  }
+  visit_stored<T>(dtype, f);
+}
+
 // The first `count` elements, then zeros.
 template <class Stored>
-HWY_NOINLINE Pack<opmath_type<Stored>> load_part(const Stored* from, int64_t count) {
-  using P = Pack<opmath_type<Stored>>;
-  if constexpr (sizeof(Stored) == 2) {
-    Stored lanes[P::kLanes];
-    hn::StoreU(hn::LoadN(NarrowTag(), &from->x, static_cast<size_t>(count)), NarrowTag(), &lanes->x);
-    return load_widened(lanes);
+HWY_NOINLINE Pack<Computed<Stored>> load_part(const Stored* from, int64_t count) {
+  using P = Pack<Computed<Stored>>;
+  if constexpr (sizeof(Stored) <= 2) {
+    using Bits = hwy::UnsignedFromSize<sizeof(Stored)>;
+    const hn::Rebind<Bits, typename P::Tag> tag;
+    Bits lanes[P::kLanes];
+    hn::StoreU(hn::LoadN(tag, reinterpret_cast<const Bits*>(from), static_cast<size_t>(count)), tag, lanes);
+    return load_computed(reinterpret_cast<const Stored*>(lanes));
   } else {
     return P::load(from, count, 0);
   }
@@ -290,10 +316,16 @@ void pack_rows(void* panels, const Matrices& b, int64_t depth, int64_t panel_cou
 
 // Products of few rows.
 
+// Integers wrap.
+template <class T>
+WICK_FN void add_lanes(T& sum, Pack<T> lanes) {
+  sum = hwy::AddWithWraparound(sum, hn::ReduceSum(typename Pack<T>::Tag(), lanes.raw));
+}
+
 // Adds the dot products of kRows rows of a with the columns `first`, `first + spacing` and so on.
 template <class Stored, int kRows, int kColumns>
 void add_dot_tile(const ThinProduct& product, int64_t row, int64_t first, int64_t spacing) {
-  using T = opmath_type<Stored>;
+  using T = Computed<Stored>;
   using P = Pack<T>;
   const int64_t depth = product.depth, a_stride = product.a_row_stride, columns = product.columns;
   const T* a = static_cast<const T*>(product.a) + row * a_stride;
@@ -331,7 +363,7 @@ void add_dot_tile(const ThinProduct& product, int64_t row, int64_t first, int64_
       });
     }
   }
-  for (; k < depth - rest; k += P::kLanes) add_terms(k, [](const auto* from) HWY_ATTR { return load_widened(from); });
+  for (; k < depth - rest; k += P::kLanes) add_terms(k, [](const auto* from) HWY_ATTR { return load_computed(from); });
   const int64_t out_stride = product.sums_row_stride;
   T* out = static_cast<T*>(product.sums) + row * out_stride;
   HWY_UNROLL(8)
@@ -339,7 +371,7 @@ void add_dot_tile(const ThinProduct& product, int64_t row, int64_t first, int64_
     const int64_t column = first + j * spacing;
     if (column >= columns) break;
     HWY_UNROLL(4)
-    for (int i = 0; i < kRows; ++i) out[i * out_stride + column] += hn::ReduceSum(typename P::Tag(), sums[i][j].raw);
+    for (int i = 0; i < kRows; ++i) add_lanes(out[i * out_stride + column], sums[i][j]);
   }
 }
 
@@ -361,16 +393,38 @@ void add_dot_tiles(const ThinProduct& product) {
 
 template <class T>
 void add_dots(const ThinProduct& product) {
-  visit_stored<T>(product.b.dtype, [&]<class Stored>() HWY_ATTR {
-    if (product.rows == 1) return add_dot_tiles<Stored, 1, 6>(product);
-    add_dot_tiles<Stored, 4, 3>(product);
+  visit_any_stored<T>(product.b.dtype, [&]<class Stored>() HWY_ATTR {
+    if constexpr (std::is_floating_point_v<T>) {
+      if (product.rows > 1) return add_dot_tiles<Stored, 4, 3>(product);
+    }
+    add_dot_tiles<Stored, 1, 6>(product);
+  });
+}
+
+template <class T>
+void add_dot(void* sum, const void* a, const void* b, ScalarType dtype, int64_t depth) {
+  visit_any_stored<T>(dtype, [&]<class Stored>() HWY_ATTR {
+    using P = Pack<T>;
+    const Stored *const x = static_cast<const Stored*>(a), *const y = static_cast<const Stored*>(b);
+    P sums[4] = {0, 0, 0, 0};
+    int64_t k = 0;
+    while (k + 4 * P::kLanes <= depth) {
+      for_each_in_tile<4, 1>([&](int i, int) WICK_LAMBDA {
+        sums[i] = fma(load_computed(x + k), load_computed(y + k), sums[i]);
+        k += P::kLanes;
+      });
+    }
+    P total = (sums[0] + sums[1]) + (sums[2] + sums[3]);
+    for (; k + P::kLanes <= depth; k += P::kLanes) total = fma(load_computed(x + k), load_computed(y + k), total);
+    if (k < depth) total = fma(load_part(x + k, depth - k), load_part(y + k, depth - k), total);
+    add_lanes(*static_cast<T*>(sum), total);
   });
 }
 
 // Adds to each row of sums its share of kBand rows of b, `spacing` apart from row `k` on, kVectors at a time.
 template <class Stored, int kBand, int kVectors, class Load>
 WICK_FN void add_band(const ThinProduct& product, int64_t k, int64_t spacing, int64_t first, int64_t last, Load load) {
-  using T = opmath_type<Stored>;
+  using T = Computed<Stored>;
   using P = Pack<T>;
   const int64_t rows = product.rows, out_stride = product.sums_row_stride;
   const Stored* b[kBand];
@@ -404,10 +458,10 @@ WICK_FN void add_band(const ThinProduct& product, int64_t k, int64_t spacing, in
 
 template <class Stored, int kBand>
 void add_whole_band(const ThinProduct& product, int64_t k, int64_t spacing) {
-  constexpr int64_t kLanes = Pack<opmath_type<Stored>>::kLanes;
+  constexpr int64_t kLanes = Pack<Computed<Stored>>::kLanes;
   const int64_t columns = product.columns, paired = columns & -(2 * kLanes);
   add_band<Stored, kBand, 2>(product, k, spacing, 0, paired,
-                             [](const Stored* from) HWY_ATTR { return load_widened(from); });
+                             [](const Stored* from) HWY_ATTR { return load_computed(from); });
   for (int64_t column = paired; column < columns; column += kLanes) {
     add_band<Stored, kBand, 1>(product, k, spacing, column, column + 1, [&](const Stored* from) HWY_ATTR {
       return load_part(from, std::min(kLanes, columns - column));
@@ -418,7 +472,7 @@ void add_whole_band(const ThinProduct& product, int64_t k, int64_t spacing) {
 // The rows of a band lie far apart, for the same reason as the columns of a tile of dot products.
 template <class T>
 void add_scaled_rows(const ThinProduct& product) {
-  visit_stored<T>(product.b.dtype, [&]<class Stored>() HWY_ATTR {
+  visit_any_stored<T>(product.b.dtype, [&]<class Stored>() HWY_ATTR {
     constexpr int kBand = 6;
     const int64_t spacing = product.depth / kBand;
     for (int64_t k = 0; k < spacing; ++k) add_whole_band<Stored, kBand>(product, k, spacing);
@@ -522,10 +576,12 @@ void multiply_tiny(const Product& product, int64_t group, int64_t first, int64_t
 }
 
 template <class T>
-constexpr GemmKernels kIntegerKernels{Pack<T>::kLanes, kPanelColumns<T>, multiply_panels<T>, finish<T>};
+constexpr GemmKernels kIntegerKernels{Pack<T>::kLanes, kPanelColumns<T>,   multiply_panels<T>, finish<T>,
+                                      add_dots<T>,     add_scaled_rows<T>, add_dot<T>};
 template <class T>
-constexpr GemmKernels kFloatingKernels{Pack<T>::kLanes, kPanelColumns<T>, multiply_panels<T>, finish<T>,
-                                       pack_rows<T>,    add_dots<T>,      add_scaled_rows<T>, multiply_tiny<T>};
+constexpr GemmKernels kFloatingKernels{Pack<T>::kLanes, kPanelColumns<T>, multiply_panels<T>,
+                                       finish<T>,       add_dots<T>,      add_scaled_rows<T>,
+                                       add_dot<T>,      pack_rows<T>,     multiply_tiny<T>};
 
 const GemmKernels* find_paired_kernels() {
   static constexpr GemmKernels kPaired{Pack<float>::kLanes, kPanelColumns<float>, multiply_panels<float, PairedTerms>,

@@ -48,7 +48,7 @@ struct PanelProduct {
   Upcoming* upcoming = nullptr;  // It is used up as the product goes.
 };
 
-// A product of few rows, whose b is read once, where it lies, and may be half or bfloat16 if the sums are float.
+// A product of few rows, whose b is read once, where it lies, and may be of any dtype that is computed as a is.
 struct ThinProduct {
   int64_t rows, columns, depth;
   const void* a;
@@ -69,21 +69,24 @@ struct GemmKernels {
   void (*multiply_panels)(const PanelProduct& product, const Output& output);
   void (*finish)(const void* sums, int64_t sums_row_stride, int64_t rows, int64_t columns, const Output& output);
 
+  // For a b with contiguous columns, and one with contiguous rows.
+  void (*add_dots)(const ThinProduct& product);
+  void (*add_scaled_rows)(const ThinProduct& product);
+  // Of two contiguous vectors of one dtype.
+  void (*add_dot)(void* sum, const void* a, const void* b, ScalarType dtype, int64_t depth);
+
   // The rest are null for integers.
 
   // Fills whole panels from contiguous rows, which may be half or bfloat16.
   void (*pack_rows)(void* panels, const Matrices& b, int64_t depth, int64_t panel_count);
-  // For a b with contiguous columns, and one with contiguous rows.
-  void (*add_dots)(const ThinProduct& product);
-  void (*add_scaled_rows)(const ThinProduct& product);
   // Batches `first` to `last` of one group. The operands have the compute type, and the result's rows are contiguous.
   void (*multiply_tiny)(const Product& product, int64_t group, int64_t first, int64_t last);
 };
 
 const GemmKernels& gemm_kernels(ScalarType compute);
 
-// As for integers, but each element of a and of the panels is two bfloat16, and the sums are float. With AVX-512 they
-// use its instruction for that, and are null if the processor lacks it. Elsewhere they spell it out.
+// Only the first two kernels. Each element of a and of the panels is two bfloat16, and the sums are float. With AVX-512
+// they use its instruction for that, and are null if the processor lacks it. Elsewhere they spell it out.
 const GemmKernels* paired_kernels();
 bool prefers_paired_kernels();  // To widening.
 

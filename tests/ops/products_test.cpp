@@ -110,6 +110,19 @@ TEST(Products, ShapesThatNeedSeveralBlocks) {
   }
 }
 
+TEST(Products, IntegersWrapOnEveryRoute) {
+  Dice dice(9);
+  for (const ScalarType dtype : {kByte, kChar, kShort, kInt, kLong}) {
+    for (const auto [rows, depth, columns] : {Shape{2, 3, 2}, Shape{1, 777, 1}, Shape{1, 91, 53}, Shape{70, 45, 3}}) {
+      const auto large = [&](IntArrayRef sizes) {
+        return in_any_layout(dice, (dice.tensor(sizes, kLong, -99, 99) * 0x123456789ABCDEF).to(dtype));
+      };
+      const Tensor a = large({3, rows, depth}), b = large({3, depth, columns});
+      EXPECT_SAME(bmm(a, b), (a.unsqueeze(3) * b.unsqueeze(1)).sum(2).to(dtype)) << dtype << ' ' << depth;
+    }
+  }
+}
+
 TEST(Products, ThreadsChangeNoBit) {
   Dice dice(3);
   for (const auto [rows, depth, columns] :
