@@ -6,6 +6,7 @@
 
 #include <cstring>
 #include <numeric>
+#include <optional>
 
 #include "core/host_memory.h"
 #include "cpu/copy.h"
@@ -241,9 +242,60 @@ void convolve_layer(const Layer& layer) {
 // A layer transposes contiguous images on their way in and out, which only enough sums for each element repay.
 bool prefers_layer(const Convolution& c) { return is_narrow(c) ? c.channels_last : !c.window.is_identity(); }
 
+// Outputs that are a dilation apart read only inputs that are, so each such lattice is a plain convolution. This is the
+// window of the largest, if Winograd's method then gains more than its tiles waste on the edges of so many images.
+std::optional<Window> lattice_worth_having(const Convolution& c) {
+  constexpr int64_t kTile = 4;
+  Window lattice = c.window;
+  int64_t count = 1;
+  for (int d = 1; d < kAxes; ++d) {
+    const Axis& axis = c.window.axes[d];
+    const int64_t spacing = axis.dilation, outputs = ceil_div(axis.output, spacing);
+    const bool wastes_much = 4 * round_up(outputs, kTile) * spacing > 5 * axis.output;
+    if (axis.kernel != 3 || axis.stride != 1 || axis.padding % spacing != 0 || wastes_much) return std::nullopt;
+    lattice.axes[d] = {
+        .input = ceil_div(axis.input, spacing), .output = outputs, .kernel = 3, .padding = axis.padding / spacing};
+    count *= spacing;
+  }
+  if (count == 1 || c.groups > 1 || !suits_winograd(lattice, c.batch * count, c.group_inputs, c.group_outputs))
+    return std::nullopt;
+  return lattice;
+}
+
+// The lattices become a batch of channels-last float images.
+void convolve_by_lattices(const Convolution& c, const Window& lattice, const Filters& filters) {
+  const int64_t down = c.window.height().dilation, across = c.window.width().dilation, batch = c.batch * down * across;
+  const Dims inputs = sizes_of(lattice, batch, c.group_inputs, &Axis::input);
+  const Dims outputs = sizes_of(lattice, batch, c.group_outputs, &Axis::output);
+  const Scratch<float> input(multiply_integers(inputs)), output(multiply_integers(outputs));
+  const StridedImages from{reinterpret_cast<std::byte*>(input.data()), kFloat, strides_of(inputs, true)};
+  const StridedImages to{reinterpret_cast<std::byte*>(output.data()), kFloat, strides_of(outputs, true)};
+  const auto move_rows = [&](const StridedImages& whole, const Dims& sizes, const StridedImages& parts,
+                             const Dims& part, bool splits) {
+    const int64_t rows = part[3] * down, channels = sizes[1];
+    parallel_for(0, c.batch * rows, ceil_div(kGrainBytes, sizes[4] * channels), [&](int64_t first, int64_t last) {
+      for (int64_t task = first * across; task < last * across; ++task) {
+        const int64_t image = task / across / rows, y = task / across % rows, x = task % across;
+        const int64_t count = y < sizes[3] ? ceil_div(std::max<int64_t>(sizes[4] - x, 0), across) : 0;
+        const Matrices dense = parts.line(parts.offset((image * down + y % down) * across + x, 0, y / down, 0), 0);
+        if (splits) std::fill(dense.at(count, 0).data, dense.at(part[4], 0).data, std::byte{0});
+        if (count == 0) continue;
+        Matrices spread = whole.line(whole.offset(image, 0, y, x), 0);
+        spread.row_stride *= across;
+        splits ? copy_matrix(dense, spread, count, channels) : copy_matrix(spread, dense, count, channels);
+      }
+    });
+  };
+  move_rows(input_of(c), input_sizes(c), from, inputs, true);
+  convolve_layer({lattice, batch, &filters, to, from});
+  move_rows(output_of(c), output_sizes(c), to, outputs, false);
+}
+
 void convolve_forward(const Convolution& c) {
   if (suits_layer(c) && prefers_layer(c)) {
     const Filters filters(c);
+    if (const std::optional<Window> lattice = lattice_worth_having(c))
+      return convolve_by_lattices(c, *lattice, filters);
     return convolve_layer({c.window, c.batch, &filters, output_of(c), input_of(c)});
   }
   if (c.window.is_identity() && !is_narrow(c)) return multiply_pixels(c);
@@ -323,9 +375,10 @@ void gather_weight(std::byte* to, const Convolution& whole, const Phase& phase) 
               {sizes[1] * strides[0], strides[1], strides[0], strides[2], strides[3], strides[4]}});
 }
 
-// For what cannot be packed.
-void convolve_phase(const Convolution& whole, const Phase& phase) {
+// For what cannot be packed. The input may have been made contiguous, and is null if not.
+void convolve_phase(const Convolution& whole, const Phase& phase, std::byte* contiguous_input) {
   Convolution part = whole;
+  if (contiguous_input != nullptr) part.input = contiguous_input, part.channels_last = false;
   part.transposed = false;
   part.contiguous_weight = true;
   part.window = phase.window();
@@ -339,7 +392,7 @@ void convolve_phase(const Convolution& whole, const Phase& phase) {
                                  : copy_array(target, {whole.bias, whole.dtype, sizes, {0, 1, 0, 0, 0}});
   }
 
-  const bool is_only_phase = part.window.output_pixels() == whole.window.input_pixels();
+  const bool is_only_phase = part.window.output_pixels() == whole.window.input_pixels() && contiguous_input == nullptr;
   const Scratch<std::byte> weight(sizes[1] * whole.group_inputs * part.window.taps() * whole.itemsize());
   const Scratch<std::byte> result(is_only_phase ? 0 : target.numel() * whole.itemsize());
   gather_weight(part.weight = weight.data(), whole, phase);
@@ -350,6 +403,24 @@ void convolve_phase(const Convolution& whole, const Phase& phase) {
 }
 
 bool is_depthwise(const Convolution& c) { return c.group_inputs == 1 && c.group_outputs == 1; }
+
+bool has_channels_for_layer(const Convolution& c) {
+  return is_depthwise(c) ? c.groups >= kLeastDepthwiseChannels : c.group_outputs > kNarrowOutputs;
+}
+
+void convolve_phases(const Convolution& c) {
+  // Each phase would otherwise transpose the input and its result, unless it is a layer or one product.
+  const auto overlaps = [](const Axis& axis) { return axis.kernel > axis.stride; };
+  const bool is_layer = c.dtype != kDouble && has_channels_for_layer(c);
+  const bool transposes =
+      c.channels_last && !is_layer && (std::ranges::any_of(c.window.axes, overlaps) || is_depthwise(c));
+  const Dims sizes = input_sizes(c);
+  const Scratch<std::byte> input(transposes ? multiply_integers(sizes) * c.itemsize() : 0);
+  if (transposes)
+    copy_array({input.data(), c.dtype, sizes, strides_of(sizes, false)},
+               {c.input, c.dtype, sizes, input_of(c).strides});
+  for_each_phase(c.window, [&](const Phase& phase) { convolve_phase(c, phase, transposes ? input.data() : nullptr); });
+}
 
 // Phases would write a contiguous row one element at a time, so the output is made channels-last and then transposed.
 void convolve_phases_as_channels_last(const Convolution& c) {
@@ -367,7 +438,7 @@ bool suits_layer(const Convolution& c) {
     return axis.kernel >= axis.stride && std::gcd(axis.stride, axis.dilation) == 1;
   };
   if (c.dtype == kDouble || (c.transposed && !std::ranges::all_of(c.window.axes, reaches_every_output))) return false;
-  return is_depthwise(c) ? c.groups >= kLeastDepthwiseChannels : c.group_outputs > kNarrowOutputs;
+  return has_channels_for_layer(c);
 }
 
 PackedConvolution::PackedConvolution(const Convolution& c) : is_transposed_(c.transposed) {
@@ -398,7 +469,7 @@ void convolve(const Convolution& c) {
   if (suits_layer(c) && !c.channels_last && (is_depthwise(c) || !is_narrow(c)) && c.window.width().stride > 1)
     return convolve_phases_as_channels_last(c);
   if (suits_layer(c) && prefers_layer(c)) return PackedConvolution(c).run(c.window, c.batch, output_of(c), input_of(c));
-  for_each_phase(c.window, [&](const Phase& phase) { convolve_phase(c, phase); });
+  convolve_phases(c);
 }
 
 }  // namespace wick::cpu

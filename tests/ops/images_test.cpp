@@ -206,7 +206,21 @@ TEST(Convolution, ThreeByThreeIsAccurate) {
   }
 }
 
-// So do these, along one axis or with a stride of 2.
+// Dilated ones take it lattice by lattice. Here those are of uneven sizes.
+TEST(Convolution, DilatedThreeByThreeIsAccurate) {
+  Dice dice(5);
+  const Tensor x = dice.tensor({2, 40, 23, 31}, kFloat, 0, 1), w = dice.tensor({37, 40, 3, 3}, kFloat, -1, 1);
+  const Tensor bias = dice.tensor({37});
+  for (const Sizes& padding : {Sizes{3, 2}, Sizes{6, 0}}) {
+    const Tensor want = conv2d(x.to(kDouble), w.to(kDouble), bias.to(kDouble), 1, padding, {3, 2});
+    for (const Tensor& input : {x, channels_last(x)}) {
+      const Tensor error = conv2d(input, w, bias, 1, padding, {3, 2}) - want;
+      EXPECT_LE(error.abs().max().item<double>(), 1e-5 * want.abs().max().item<double>());
+    }
+  }
+}
+
+// These take it too, along one axis or with a stride of 2.
 TEST(Convolution, ThreeTapsAreAccurateWithEitherStride) {
   for (uint64_t seed = 0; seed < 9; ++seed) {
     SCOPED_TRACE(seed);
