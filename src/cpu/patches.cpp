@@ -1,5 +1,7 @@
-// Gathering patches with vector loads.
+// Gathering patches with vector loads, and adding them up again.
 #include "cpu/patches.h"
+
+#include <wick/base/parallel.h>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/patches.cpp"
@@ -94,6 +96,46 @@ HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace wick::cpu {
+namespace {
+
+// Each row of the images gathers from the rows of patches that cover it.
+template <class T>
+void add_up_patches_as(const Images& images) {
+  constexpr int64_t kGrainElements = 4096;
+  const Axis height = images.window.height(), width = images.window.width();
+  const int64_t pixels = height.output * width.output;
+  SmallVector<Span, 16> within;
+  for (int64_t x = 0; x < width.kernel; ++x)
+    within.push_back(steps_within(width.source(0, x), width.stride, width.output, width.input));
+  parallel_for(
+      0, images.planes * height.input, ceil_div(kGrainElements, width.input), [&](int64_t first, int64_t last) {
+        for (int64_t row = first; row < last; ++row) {
+          T* __restrict const to = reinterpret_cast<T*>(images.input) + row * width.input;
+          std::fill_n(to, width.input, T{0});
+          for (int64_t y = 0; y < height.kernel; ++y) {
+            const int64_t reach = row % height.input - height.source(0, y), out = reach / height.stride;
+            if (reach < 0 || reach % height.stride != 0 || out >= height.output) continue;
+            const T* from = reinterpret_cast<const T*>(images.output) +
+                            (row / height.input * height.kernel + y) * width.kernel * pixels + out * width.output;
+            for (int64_t x = 0; x < width.kernel; ++x, from += pixels) {
+              const int64_t start = width.source(0, x), step = width.stride, end = within[x].end;
+              if (step == 1) {
+                for (int64_t i = within[x].begin; i < end; ++i) to[start + i] += from[i];
+              } else {
+                for (int64_t i = within[x].begin; i < end; ++i) to[start + i * step] += from[i];
+              }
+            }
+          }
+        }
+      });
+}
+
+}  // namespace
+
+void add_up_patches(const Images& images) {
+  images.dtype == kDouble ? add_up_patches_as<double>(images) : add_up_patches_as<float>(images);
+}
+
 void write_patch_columns(const StagedImages& images, const OperandBlock& block) {
   WICK_BEST(write_columns)(images, block);
 }

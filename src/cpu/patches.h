@@ -17,4 +17,8 @@ struct StagedImages {
 // A panel of the matrix that has a row for each channel and tap, and a column for each output pixel.
 void write_patch_columns(const StagedImages& images, const OperandBlock& block);
 
+// Reads, as the images' output, the [taps, pixels] patches of each plane, and writes their sum as the input. They are
+// contiguous, Float or Double, and of depth 1.
+void add_up_patches(const Images& images);
+
 }  // namespace wick::cpu

@@ -1,4 +1,4 @@
-// Both kernels work on whole lines of [width, inner] elements, which makes every memory format alike.
+// Averaging and interpolation work on whole lines of [width, inner] elements, which makes every memory format alike.
 #include "cpu/resample.h"
 
 #include <wick/base/array_ref.h>
@@ -294,6 +294,47 @@ HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace wick::cpu {
+namespace {
+
+// Runs of kBytes, or of any length if that is 0.
+template <size_t kBytes>
+void pick_line(std::byte* to, const std::byte* from, IntArrayRef offsets, size_t run_bytes) {
+  const size_t bytes = kBytes != 0 ? kBytes : run_bytes;
+  HWY_UNROLL(4)
+  for (const int64_t offset : offsets) std::memcpy(std::exchange(to, to + bytes), from + offset, bytes);
+}
+
+}  // namespace
+
+void pick_runs(std::byte* to, const std::byte* from, const std::array<IntArrayRef, 4>& offsets_bytes,
+               int64_t run_bytes) {
+  constexpr int64_t kGrainBytes = 16 << 10;
+  const auto pick = run_bytes == 1   ? pick_line<1>
+                    : run_bytes == 2 ? pick_line<2>
+                    : run_bytes == 4 ? pick_line<4>
+                    : run_bytes == 8 ? pick_line<8>
+                                     : pick_line<0>;
+  const IntArrayRef planes = offsets_bytes[0], slices = offsets_bytes[1], rows = offsets_bytes[2],
+                    runs = offsets_bytes[3];
+  const int64_t depth = std::ssize(slices), height = std::ssize(rows), line_bytes = std::ssize(runs) * run_bytes;
+  parallel_for(0, std::ssize(planes) * depth * height, ceil_div(kGrainBytes, line_bytes),
+               [=](int64_t first, int64_t last) {
+                 int64_t plane = first / height / depth, z = first / height % depth, y = first % height;
+                 const std::byte* previous = nullptr;
+                 for (std::byte* line = to + first * line_bytes; line < to + last * line_bytes; line += line_bytes) {
+                   const std::byte* const source = from + planes[plane] + slices[z] + rows[y];
+                   if (std::exchange(previous, source) == source) {
+                     std::memcpy(line, line - line_bytes, static_cast<size_t>(line_bytes));
+                   } else {
+                     pick(line, source, runs, static_cast<size_t>(run_bytes));
+                   }
+                   if (++y < height) continue;
+                   y = 0;
+                   if (++z == depth) z = 0, ++plane;
+                 }
+               });
+}
+
 void average_boxes(const Images& images, const Averaging& averaging) {
   WICK_BEST(average_boxes_any)(images, averaging);
 }

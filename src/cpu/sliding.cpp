@@ -240,9 +240,10 @@ HWY_NOINLINE void sweep_bands(const Fold& fold, const Grid& grid, const Rows<T> 
 template <class T, class Fold>
 void sweep(Fold& fold, const Grid& grid, const Rows<T> to, const Rows<T> from) {
   fold.enter(grid);
-  if constexpr (std::is_same_v<Fold, WeightedSum<float>>) {
-    constexpr int kRows = 7;  // With the weights of the longest ladder, they fill 16 registers.
-    if (constexpr int64_t kLanes = Pack<float>::kLanes; grid.rows == 1 && grid.columns >= 4 * kLanes) {
+  constexpr int64_t kLanes = Pack<opmath_type<T>>::kLanes;
+  constexpr bool kConvolves = std::is_same_v<Fold, WeightedSum<float>>;
+  if constexpr (kConvolves || std::is_same_v<Fold, Maximum<opmath_type<T>>>) {
+    if (grid.rows == 1 && grid.columns >= 4 * kLanes) {
       // One long row goes as many of one vector each, whose sums do not wait for each other.
       const int64_t last = grid.columns - kLanes;
       const Grid vectors{.rows = grid.columns / kLanes, .columns = kLanes, .taps = grid.taps};
@@ -252,6 +253,9 @@ void sweep(Fold& fold, const Grid& grid, const Rows<T> to, const Rows<T> from) {
                              {from.data + last, 0});
       return;
     }
+  }
+  if constexpr (kConvolves) {
+    constexpr int kRows = 7;  // With the weights of the longest ladder, they fill 16 registers.
     if (grid.rows >= kRows && grid.ladder == 3) return sweep_bands<kRows, 3>(fold, grid, to, from);
     if (grid.rows >= kRows && grid.ladder == 5) return sweep_bands<kRows, 5>(fold, grid, to, from);
     if (grid.rows >= kRows && grid.ladder == 7) return sweep_bands<kRows, 7>(fold, grid, to, from);

@@ -61,13 +61,13 @@ DimVector with_image(const Tensor& like, IntArrayRef image) {
 // Calls kernel(images) to fill a new gradient of the window's input.
 template <class Kernel>
 Tensor unpool(const Tensor& grad, IntArrayRef image, const Window& window, MemoryFormat format, const Kernel& kernel) {
-  const ScalarType compute = toOpMathType(grad.scalar_type());
-  const Tensor dense = dense_as(grad, compute, format);
-  const Tensor result = new_tensor(with_image(grad, image), compute, kCPU, format);
+  const ScalarType dtype = grad.scalar_type();
+  const Tensor dense = grad.contiguous(format);
+  Tensor result = new_tensor(with_image(grad, image), dtype, kCPU, format);
   const int64_t inner = format == MemoryFormat::Contiguous ? 1 : grad.size(1);
   kernel(
-      Images{window, compute, grad.numel() / window.output_pixels() / inner, inner, bytes_of(dense), bytes_of(result)});
-  return result.to(grad.scalar_type());
+      Images{window, dtype, grad.numel() / window.output_pixels() / inner, inner, bytes_of(dense), bytes_of(result)});
+  return result;
 }
 
 MemoryFormat pooling_format(const Tensor& input, int rank) {

@@ -5,6 +5,7 @@
 
 #include "base/arithmetic.h"
 #include "cpu/bags.h"
+#include "cpu/patches.h"
 #include "ops/backward.h"
 #include "ops/images.h"
 #include "ops/widening.h"
@@ -89,7 +90,14 @@ ValuesAndIndices adaptive_max_pool(const Tensor& self, int rank, IntArrayRef out
   Boxes boxes(self, rank, outputs);
   boxes.spans.reserve(static_cast<size_t>(boxes.per_plane()));
   for (const Axis& axis : boxes.window.axes) {
-    for (int64_t out = 0; out < axis.output; ++out) boxes.spans.push_back(Averaging{.adaptive = true}.box(axis, out));
+    if (axis.output == 0) continue;
+    // Averaging's adaptive boxes, by steps, since its divisions would cost more than pooling a line.
+    const int64_t step = axis.input / axis.output, extra = axis.input % axis.output;
+    for (int64_t begin = 0, rest = 0; begin < axis.input;) {
+      const int64_t carry = rest + extra >= axis.output ? 1 : 0, next = begin + step + carry;
+      rest += extra - carry * axis.output;
+      boxes.spans.push_back({std::exchange(begin, next), next + (rest > 0 ? 1 : 0)});
+    }
   }
   return box_maxima(self, boxes);
 }
@@ -206,15 +214,32 @@ Tensor im2col(const Tensor& self, IntArrayRef kernel_size, IntArrayRef dilation,
 
 Tensor col2im(const Tensor& self, IntArrayRef output_size, IntArrayRef kernel_size, IntArrayRef dilation,
               IntArrayRef padding, IntArrayRef stride) {
-  const PerAxis outputs("output_size", output_size, 2, 0);
+  const PerAxis outputs("output_size", output_size, 2, 0), kernels("kernel_size", kernel_size, 2, 1),
+      dilations("dilation", dilation, 2, 1), pads("padding", padding, 2, 0), strides("stride", stride, 2, 1);
+  Window window;
+  for (int d = 0; d < 2; ++d) {
+    Axis& axis = spatial_axis(window, 2, d) = {outputs[d], 1, kernels[d], strides[d], dilations[d], pads[d]};
+    const int64_t room = axis.input + 2 * axis.padding - axis.extent();
+    WICK_CHECK(room >= 0, "the kernel ", kernel_size, " with dilation ", dilation, " is larger than the output_size ",
+               output_size, " with padding ", padding);
+    axis.output = room / axis.stride + 1;
+  }
+  const int64_t pixels = window.input_pixels(), taps = window.taps(),
+                columns = checked_mul(window.height().output, window.width().output);
+  WICK_CHECK((self.dim() == 2 || self.dim() == 3) && self.size(-2) % taps == 0 && self.size(-1) == columns, "needs ",
+             columns, " columns of a multiple of ", taps, " values, got sizes ", self.sizes());
+  if (suit_kernel({self}) && self.is_floating_point() && pixels > 0) {
+    const Tensor patches = dense_as(self, toOpMathType(self.scalar_type()));
+    DimVector sizes(self.sizes().slice(0, self.dim() - 2));
+    for (const int64_t size : {self.size(-2) / taps, outputs[0], outputs[1]}) sizes.push_back(size);
+    const Tensor sums = new_tensor(sizes, patches.scalar_type(), kCPU);
+    cpu::add_up_patches({window, sums.scalar_type(), sums.numel() / pixels, 1, bytes_of(patches), bytes_of(sums)});
+    return sums.to(self.scalar_type());
+  }
   // Pixels are numbered from 1, so that the padding goes to place 0.
-  const int64_t pixels = checked_mul(outputs[0], outputs[1]);
   const Tensor places = wick::im2col(wick::arange(1, pixels + 1, self.device()).view({1, outputs[0], outputs[1]}),
                                      kernel_size, dilation, padding, stride);
-  WICK_CHECK(
-      (self.dim() == 2 || self.dim() == 3) && self.size(-2) % places.size(0) == 0 && self.size(-1) == places.size(1),
-      "needs ", places.size(1), " columns of a multiple of ", places.size(0), " values, got sizes ", self.sizes());
-  const Tensor values = self.unflatten(-2, {self.size(-2) / places.size(0), places.size(0)}).flatten(-2);
+  const Tensor values = self.unflatten(-2, {self.size(-2) / taps, taps}).flatten(-2);
   return blank_images(values, 1, pixels + 1)
       .index_add_(-1, places.flatten(), values)
       .slice(-1, 1)

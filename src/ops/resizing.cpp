@@ -28,13 +28,20 @@ void check_batch_of_images(const Tensor& input) {
   WICK_CHECK(input.dim() == kRank + 2, "needs an input of ", kRank + 2, " dimensions, got sizes ", input.sizes());
 }
 
+// The back ends' kernels take no bytes, and place nearest neighbours as is right for Float. On the CPU, they would also
+// widen 16-bit floats and copy images that are not dense.
+bool is_better_picked(const Tensor& input) {
+  if (input.dtype() == kByte || input.dtype() == kDouble) return true;
+  return input.is_cpu() && !input.is_mkldnn() &&
+         (input.dtype() != kFloat || !input.is_contiguous(input.suggest_memory_format()));
+}
+
 Tensor resize(const Tensor& input, IntArrayRef output_size, Mode mode,
               std::array<std::optional<double>, kRank> factors) {
-  if (input.scalar_type() == kByte) {
-    if (mode == Mode::nearest) return resize(input.to(kFloat), output_size, mode, factors).to(kByte);
+  const ScalarType dtype = input.scalar_type();
+  if (dtype == kByte && mode != Mode::nearest)
     return resize_bytes_linearly(input, output_size, mode == Mode::linear_aligned, factors[0], factors[1]);
-  }
-  WICK_CHECK_WITH(TypeError, input.is_floating_point(), "is not defined for the dtype ", input.scalar_type());
+  WICK_CHECK_WITH(TypeError, input.is_floating_point() || dtype == kByte, "is not defined for the dtype ", dtype);
   check_batch_of_images(input);
   const PerAxis outputs("output_size", output_size, kRank, 1);
   Window window = window_over(input, kRank);
@@ -43,6 +50,13 @@ Tensor resize(const Tensor& input, IntArrayRef output_size, Mode mode,
     Axis& axis = spatial_axis(window, kRank, d);
     axis.output = outputs[d];
     resizing.scales[kAxes - kRank + d] = scale_of(axis, mode, factors[static_cast<size_t>(d)]);
+  }
+  if (mode == Mode::nearest && is_better_picked(input)) {
+    std::vector<Taps> axes;
+    for (int d = 0; d < kRank; ++d)
+      axes.push_back(plain_taps(input.size(2 + d), outputs[d], false, false, factors[static_cast<size_t>(d)], dtype));
+    return input.is_mkldnn() ? resample(input.to_dense(), std::move(axes)).to_mkldnn()
+                             : resample(input, std::move(axes));
   }
   return DenseImages(input, window, kRank).map([&](const Images& images) {
     WICK_RUN(input.device(), resize, images, resizing);
@@ -81,8 +95,15 @@ Taps plain_taps(int64_t inputs, int64_t outputs, bool is_linear, bool align_corn
   const Resizing resizing = plain_resizing(window.axes[0], is_linear, align_corners, factor);
   Taps taps(inputs, outputs);
   const auto add = [&](const auto& sample) { taps.add(sample.low, {1 - sample.weight, sample.weight}); };
-  for (int64_t out = 0; out < outputs; ++out)
-    dtype == kDouble ? add(resizing.locate<double>(window, 0, out)) : add(resizing.locate<float>(window, 0, out));
+  for (int64_t out = 0; out < outputs; ++out) {
+    if (dtype != kDouble) {
+      add(resizing.locate<float>(window, 0, out));
+    } else if (is_linear) {
+      add(resizing.locate<double>(window, 0, out));
+    } else {
+      taps.add(nearest_input(static_cast<double>(out), resizing.scales[0], inputs, dtype), {1.0});
+    }
+  }
   return taps;
 }
 

@@ -1,10 +1,13 @@
 // Reading images between their pixels: the rarer ways of resizing, and sampling on a grid.
 #include "ops/sampling.h"
 
+#include <wick/base/parallel.h>
+
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 
+#include "cpu/resample.h"
 #include "cpu/sampling.h"
 #include "ops/backward.h"
 #include "ops/images.h"
@@ -62,31 +65,30 @@ double scale_of(int64_t inputs, int64_t outputs, bool align_corners, Factor fact
 }
 
 // The input that each output copies.
-Tensor nearest_sources(int64_t inputs, int64_t outputs, Filter filter, Factor factor) {
+Tensor nearest_sources(int64_t inputs, int64_t outputs, Filter filter, Factor factor, ScalarType dtype) {
+  const bool is_exact = filter == Filter::nearest_exact;
+  const double scale = is_exact ? scale_of(inputs, outputs, false, factor)
+                                : plain_resizing({.input = inputs, .output = outputs}, false, false, factor).scales[0];
   Tensor sources = new_tensor(outputs, kLong, kCPU);
   int64_t* to = sources.data_ptr<int64_t>();
-  if (filter == Filter::nearest) {
-    const Window window{{{.input = inputs, .output = outputs}}};
-    const Resizing resizing = plain_resizing(window.axes[0], false, false, factor);
-    for (int64_t out = 0; out < outputs; ++out) to[out] = resizing.locate<float>(window, 0, out).low;
-    return sources;
-  }
-  // In float, as PyTorch does, since that decides the ties.
-  const auto scale = static_cast<float>(scale_of(inputs, outputs, false, factor));
-  for (int64_t out = 0; out < outputs; ++out)
-    to[out] = std::min(static_cast<int64_t>(static_cast<float>((static_cast<double>(out) + 0.5) * scale)), inputs - 1);
+  parallel_for(0, outputs, 8192, [=](int64_t first, int64_t last) {
+    for (int64_t out = first; out < last; ++out)
+      to[out] = nearest_input(static_cast<double>(out) + (is_exact ? 0.5 : 0), scale, inputs, dtype);
+  });
   return sources;
+}
+
+Taps nearest_taps(int64_t inputs, int64_t outputs, Filter filter, Factor factor, ScalarType dtype) {
+  Taps taps(inputs, outputs);
+  const Tensor sources = nearest_sources(inputs, outputs, filter, factor, dtype);
+  for (const int64_t source : IntArrayRef(sources.const_data_ptr<int64_t>(), static_cast<size_t>(outputs)))
+    taps.add(source, {1.0});
+  return taps;
 }
 
 // A smooth filter widens as the image shrinks, and leaves out what falls outside. A plain one repeats the edge.
 Taps filter_taps(int64_t inputs, int64_t outputs, Filter filter, bool align_corners, Factor factor) {
   Taps taps(inputs, outputs);
-  if (filter <= Filter::nearest_exact) {
-    const Tensor sources = nearest_sources(inputs, outputs, filter, factor);
-    for (const int64_t source : IntArrayRef(sources.const_data_ptr<int64_t>(), static_cast<size_t>(outputs)))
-      taps.add(source, {1.0});
-    return taps;
-  }
   const auto from = static_cast<double>(inputs);
   const double scale = scale_of(inputs, outputs, align_corners, factor);
   const bool smooth = filter >= Filter::smooth_linear,
@@ -120,7 +122,7 @@ Tensor resize(const Tensor& input, const Target& target, Filter filter, bool ali
     // With one axis, there is too little work to pay for a table of taps and for turning the lines twice.
     const int64_t size = target.sizes[0];
     if (filter != Filter::linear) {
-      const Tensor sources = nearest_sources(input.size(2), size, filter, target.factors[0]);
+      const Tensor sources = nearest_sources(input.size(2), size, filter, target.factors[0], input.scalar_type());
       return input.index_select(2, sources.to(input.device())).contiguous();
     }
     const Tensor lines = input.contiguous().unsqueeze(2);
@@ -134,6 +136,8 @@ Tensor resize(const Tensor& input, const Target& target, Filter filter, bool ali
     if (weighs_bytes) {
       axes.push_back(inputs == outputs ? plain_taps(inputs, outputs, true, false, {}, kDouble)
                                        : in_fixed_point(filter_taps(inputs, outputs, filter, align_corners, factor)));
+    } else if (filter <= Filter::nearest_exact) {
+      axes.push_back(nearest_taps(inputs, outputs, filter, factor, input.scalar_type()));
     } else if (filter == Filter::linear) {
       axes.push_back(plain_taps(inputs, outputs, true, align_corners, factor, input.scalar_type()));
     } else {
@@ -180,6 +184,36 @@ Tensor filtered(const Tensor& input, int64_t dim, const Taps& taps, ScalarType d
       multiply_integers(input.sizes().slice(dim + 1)) * (format == MemoryFormat::Contiguous ? 1 : sizes[1]);
   cpu::filter_axis({taps, input.numel() / (taps.inputs * inner), inner, bytes_of(result), bytes_of(input), dtype,
                     input.scalar_type()});
+  return result;
+}
+
+bool only_picks(const Taps& taps) {
+  return std::ranges::all_of(taps.outputs, [](const Taps::Output& each) { return each.inputs.size() == 1; }) &&
+         std::ranges::all_of(taps.weights, [](double weight) { return weight == 1; });
+}
+
+// Along all axes at once, on the CPU. The channels of a channels-last pixel are copied together.
+Tensor picked(const Tensor& given, ArrayRef<Taps> axes, MemoryFormat format) {
+  const bool by_pixel = format != MemoryFormat::Contiguous;
+  const Tensor images = by_pixel && given.stride(1) != 1 ? given.contiguous(format) : given;
+  DimVector sizes{images.size(0), images.size(1)};
+  for (const Taps& taps : axes) sizes.push_back(std::ssize(taps.outputs));
+  Tensor result = new_tensor(sizes, images.scalar_type(), kCPU, format);
+  if (result.numel() == 0) return result;
+  const auto itemsize = static_cast<int64_t>(images.element_size());
+  SmallVector<int64_t, 64> offsets[1 + kAxes];
+  for (int64_t image = 0; image < sizes[0]; ++image) {
+    for (int64_t channel = 0; channel < (by_pixel ? 1 : sizes[1]); ++channel)
+      offsets[0].push_back((image * images.stride(0) + channel * images.stride(1)) * itemsize);
+  }
+  const int64_t missing = kAxes - std::ssize(axes);
+  for (int64_t d = 0; d < missing; ++d) offsets[1 + d].push_back(0);
+  for (int64_t d = 0; d < std::ssize(axes); ++d) {
+    const int64_t step = images.stride(2 + d) * itemsize;
+    for (const Taps::Output& each : axes[d].outputs) offsets[1 + missing + d].push_back(each.inputs.begin * step);
+  }
+  cpu::pick_runs(bytes_of(result), bytes_of(images), {offsets[0], offsets[1], offsets[2], offsets[3]},
+                 by_pixel ? sizes[1] * itemsize : itemsize);
   return result;
 }
 
@@ -279,6 +313,7 @@ Tensor resample(const Tensor& images, std::vector<Taps> axes) {
   }
   const MemoryFormat format = images.suggest_memory_format();
   if (order.empty()) return images.clone(format);
+  if (images.is_cpu() && std::ranges::all_of(axes, only_picks)) return picked(images, axes, format);
   Tensor result = images.contiguous(format);
   for (const int64_t d : order)
     result = filtered(result, d + 2, axes[d], d == order.back() ? dtype : toOpMathType(dtype), format);

@@ -13,6 +13,13 @@ Resizing plain_resizing(const Axis& axis, bool is_linear, bool align_corners, st
 Taps plain_taps(int64_t inputs, int64_t outputs, bool is_linear, bool align_corners, std::optional<double> factor,
                 ScalarType dtype);
 
+// The input that nearest-neighbour resizing copies. As in PyTorch, the position is rounded to float, which settles
+// ties; but the scale is rounded first only if the images are not Double.
+inline int64_t nearest_input(double output, double scale, int64_t inputs, ScalarType dtype) {
+  const auto position = static_cast<float>(output * (dtype == kDouble ? scale : static_cast<float>(scale)));
+  return std::min(static_cast<int64_t>(position), inputs - 1);
+}
+
 // Maps each spatial dimension of a batch of images, and keeps their memory format.
 Tensor resample(const Tensor& images, std::vector<Taps> axes);
 // The same for images that require a gradient. src/autograd defines it.

@@ -75,6 +75,14 @@ def test_resizing(dice, name, rank):
         compare(f"{name}{rank}d", x, [2 * each for each in x.shape[2:]], None)
 
 
+@pytest.mark.parametrize("name", ["upsample_nearest", "_upsample_nearest_exact"])
+@pytest.mark.parametrize("dtype", [torch.float16, torch.float32, torch.float64])
+def test_nearest_neighbours_in_long_lines(name, dtype):
+    x = torch.rand(1, 2, 13373, 3).to(dtype).mT
+    compare(f"{name}1d", x[:, :, 0], [18722], None, tolerance=0, leaves=())
+    compare(f"{name}2d", x, [2, 18722], None, tolerance=0, leaves=())
+
+
 @pytest.mark.parametrize("name", ["_upsample_bilinear2d_aa", "_upsample_bicubic2d_aa"])
 def test_antialiasing(dice, name):
     x, sizes = images(dice, 2, 2), [dice.randint(2, 25), dice.randint(2, 25)]
@@ -92,11 +100,42 @@ def test_uneven_pooling_picks_the_first_of_equal_maxima(dice):
         compare(f"fractional_max_pool{rank}d", x, [2] * rank, sizes, samples, results=2, tolerance=1e-5)
 
 
+def test_average_pooling(dice):
+    rank = dice.randint(2, 3)
+    x = images(dice, rank, 4)
+    compare(f"avg_pool{rank}d", x, [dice.randint(2, 4)], [dice.randint(1, 3)], [dice.randint(0, 1)])
+    compare(f"adaptive_avg_pool{rank}d", x, [dice.randint(1, 5) for _ in range(rank)])
+    compare(f"adaptive_max_pool{rank}d", x, [dice.randint(1, 25) for _ in range(rank)], results=2)
+
+
 def test_own_padding_and_columns(dice):
     x = images(dice, 2, 4)
     for mode in ("reflect", "replicate", "circular"):
         compare("pad", x, [dice.randint(0, 3) for _ in range(4)], mode, leaves=())
-    compare("im2col", x, [2, 3], [2, 1], [dice.randint(0, 2), 1], [1, 2])
+    window = [2, 3], [2, 1], [dice.randint(0, 2), 1], dice.choice([[1, 2], [3, 1]])
+    compare("im2col", x, *window)
+    compare("col2im", torch.ops.aten.im2col(x, *window), list(x.shape[2:]), *window)
+
+
+@pytest.mark.parametrize("name", ["max_pool2d", "avg_pool2d"])
+def test_16_bit_gradients_of_pooling_are_rounded_once(dice, name):
+    x = torch.randn(2, 9, 11, dice.choice([1, 5, 70])).bfloat16().permute(0, 3, 1, 2)
+    x, window, found = to_wick(dice.choice([x, x.contiguous()])), dice.choice([[[2], [2]], [[3], [1]]]), []
+    for leaf in (x.detach().requires_grad_(), x.float().requires_grad_()):
+        y = getattr(wick.ops.aten, name)(leaf, *window)
+        found += wick.autograd.grad(y, [leaf], y.detach().bfloat16().to(y.dtype))
+    assert wick.equal(found[0], found[1].bfloat16())
+
+
+@pytest.mark.parametrize("dtype", [torch.float64, torch.complex128])
+@pytest.mark.parametrize("batch", [(), (2,)])
+def test_gradients_from_kept_factors(dtype, batch):
+    torch.manual_seed(0)
+    a, b = torch.randn(*batch, 35, 35, dtype=dtype) / 9 + torch.eye(35).flip(0), torch.randn(3, 35, dtype=dtype)
+    compare("linalg_det", a)
+    compare("logdet", a @ a.mH)
+    compare("linalg_solve", a, b.mT, leaves=(0, 1))
+    compare("linalg_solve", a, b[0], leaves=(0, 1))
 
 
 def test_embedding_bag(dice):
