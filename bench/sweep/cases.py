@@ -6,10 +6,11 @@ import re
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import torch
-from differences import TABLE_DIFFERENCES
+from differences import REFERENCES, TABLE_DIFFERENCES, WIDER_RESULTS
 from oracle import HAS_FREE_SIGNS, HAS_TIES, UNSPECIFIED, flattened, to_wick
 from samples import Draw, make_keywords
 
@@ -88,15 +89,19 @@ def pytorch_call(op: Any, keywords: dict[str, Any]) -> Call:
     return lambda: op(**keywords)
 
 
-def backward_call(library: Any, op: Any, keywords: dict[str, Any]) -> Call:
+def backward_call(library: Any, name: str, op: Any, keywords: dict[str, Any]) -> Call:
     """Of the first result, with respect to each floating input. The same calls make the same seed in both libraries."""
     inputs = [
         each.requires_grad_()
-        for name, value in keywords.items()
+        for key, value in keywords.items()
         for each in flattened(value)
-        if isinstance(each, library.Tensor) and each.is_floating_point() and not re.match("running_|target$", name)
+        if isinstance(each, library.Tensor) and each.is_floating_point() and not re.match("running_|target$", key)
     ]
     result = flattened(op(**keywords))[0]
+    if name.endswith("svd"):  # The signs of singular vectors are free, and so is the order of eigenvalues.
+        result = result.square()
+    elif re.search("eig(vals)?$", name):
+        result = result.square().sum(-1)
     seed = library.arange(result.numel()).remainder(7).add(1).div(8).to(result.dtype).reshape(result.shape)
     return lambda: library.autograd.grad(result, inputs, seed, retain_graph=True, allow_unused=True)
 
@@ -106,7 +111,7 @@ def errors_of(name: str, got: Any, want: Any) -> list[float]:
     pairs = list(zip(flattened(got), flattened(want), strict=True))
     errors = []
     for ours, theirs in pairs[: 1 if HAS_TIES.search(name) or re.search("embedding_bag|eig$", name) else None]:
-        if not isinstance(theirs, torch.Tensor):
+        if not isinstance(theirs, torch.Tensor) or (ours is None and not theirs.any()):  # No gradient stands for zeros.
             continue
         if ours is None or tuple(ours.shape) != theirs.shape:
             return [float("inf")]
@@ -115,26 +120,57 @@ def errors_of(name: str, got: Any, want: Any) -> list[float]:
             torch.from_dlpack(each.detach().to_dense()) if isinstance(each, wick.Tensor) else each.detach().to_dense()
             for each in (ours, theirs)
         )
+        b = torch.where(b.to(a.dtype).isinf(), b.to(a.dtype), b) if a.dtype != b.dtype else b  # It may overflow.
         a, b = (each.to(wide).nan_to_num(7, 8, 9) for each in (a, b))
         a, b = (a.abs(), b.abs()) if HAS_FREE_SIGNS.search(name) or name.endswith("eigvals") else (a, b)
         a, b = (a.sort().values, b.sort().values) if re.search("eig(vals)?$", name) else (a, b)
+        if b.norm().isinf():
+            a, b = a * 1e-200, b * 1e-200
         errors.append(((a - b).norm() / (b.norm() + 1e-30)).item())
     return errors
 
 
-def difference_between(name: str, case: Case, got: Any, want: Any, in_double: Call) -> str:
-    """Where the two are far apart, ours is right if it is about as near to the result in double as PyTorch's."""
+def in_double(op: Any, value: Any) -> Any:
+    """Arguments widened. The integers of a pointwise op are too, as it may make floats of them."""
+    if isinstance(value, dict):
+        return {key: in_double(op, each) for key, each in value.items()}
+    if isinstance(value, list):
+        return [in_double(op, each) for each in value]
+    if isinstance(value, torch.Tensor):
+        is_number = value.is_floating_point() or (value.dtype is torch.int64 and torch.Tag.pointwise in op.tags)
+        return value.detach().double() if is_number else value
+    return torch.float64 if isinstance(value, torch.dtype) and value.is_floating_point else value
+
+
+def difference_between(name: str, case: Case, got: Any, want: Any, op: Any, keywords: dict[str, Any]) -> str:
+    """Where the two are far apart, ours is right if it agrees with the op's reference in differences.py, or is about as
+    near to the result in double as PyTorch's."""
     if name in TABLE_DIFFERENCES or UNSPECIFIED.search(name):
         return ""
-    for ours, theirs in zip(flattened(got), flattened(want), strict=True):
+    for ours, theirs in list(zip(flattened(got), flattened(want), strict=True))[: 1 if name in WIDER_RESULTS else None]:
         if isinstance(ours, wick.Tensor) and isinstance(theirs, torch.Tensor) and ours.dtype != to_wick(theirs.dtype):
             return f"{ours.dtype} in place of {theirs.dtype}"
-    error = max(errors_of(name, got, want), default=0)
-    if error <= TOLERANCES.get(case.dtype, 2e-3):
+
+    def run(function: Any, arguments: dict[str, Any]) -> Any:
+        is_forward = case.direction == "forward"
+        return function(**arguments) if is_forward else backward_call(torch, name, function, arguments)()
+
+    def error_of(found: Any, right: Any) -> float:
+        # Gradients have no free signs or order.
+        return max(errors_of(name if case.direction == "forward" else "", found, right), default=0)
+
+    tolerance = TOLERANCES.get(case.dtype, 2e-3)
+    error, function = error_of(got, want), op
+    for pattern, reference in REFERENCES:
+        if not error <= tolerance and pattern.fullmatch(name):
+            function = partial(reference, op)
+            want = run(function, keywords)
+            error = error_of(got, want)
+    if error <= tolerance:
         return ""
     with contextlib.suppress(RuntimeError):
-        exact = in_double()
-        if max(errors_of(name, got, exact)) <= 1.5 * max(errors_of(name, want, exact)) < float("inf"):
+        exact = run(function, in_double(op, keywords))
+        if error_of(got, exact) <= 1.5 * error_of(want, exact) < float("inf"):
             return ""
     return f"relative error {error:.1e}"
 
@@ -179,7 +215,7 @@ def to_copies(keywords: dict[str, Any]) -> dict[str, Any]:
 
 def is_differentiable(op: Any, keywords: dict[str, Any], case: Case) -> bool:
     try:
-        return case.direction == "backward" and bool(backward_call(torch, op, to_copies(keywords))())
+        return case.direction == "backward" and bool(backward_call(torch, "", op, to_copies(keywords))())
     except (RuntimeError, AttributeError, ValueError):
         return False
 
@@ -199,20 +235,13 @@ def measure(
     shapes = " ".join("x".join(map(str, each.shape)) or "()" for each in tensors[:3])
     shapes += "".join(f" {key}={keywords[key]}" for key in ("dim", "groups", "k", "reduce") if key in keywords)
 
-    def in_double() -> Any:
-        wide = {
-            key: each.detach().double() if isinstance(each, torch.Tensor) and each.is_floating_point() else each
-            for key, each in keywords.items()
-        }
-        return backward_call(torch, their_op, wide)() if case.direction == "backward" else their_op(**wide)
-
     try:
         if case.direction == "backward":
-            ours, theirs = backward_call(wick, our_op, converted), backward_call(torch, their_op, keywords)
+            ours, theirs = backward_call(wick, name, our_op, converted), backward_call(torch, name, their_op, keywords)
             got, want = ours(), theirs()
         else:
             got, want = our_op(**converted), their_op(**keywords)
-        difference = difference_between(name.removesuffix("_"), case, got, want, in_double)
+        difference = difference_between(name.removesuffix("_"), case, got, want, their_op, keywords)
     except (RuntimeError, IndexError, ValueError, TypeError) as error:
         return Timing(full_name, case, shapes, 1, 1, f"refused: {str(error)[:90]}")
     del got, want

@@ -73,12 +73,18 @@ class Draw:
         side = (self.elements * share / batch / channels) ** (1 / rank)
         return self.signed([batch, channels] + [max(4, round(side * self.dice.uniform(0.8, 1.2))) for _ in range(rank)])
 
-    def matrices(self):
-        """Well conditioned and positive definite: one large one, or a batch of small ones."""
+    def matrices(self, has_gaps=False):
+        """Well conditioned and positive definite: one large one, or a batch of small ones.
+
+        Rounding decides the vectors of eigenvalues that nearly meet. With `has_gaps`, those are evenly spaced.
+        """
         largest = max(3, round(self.elements**0.5 / 3))
         side = min(self.pick(3, 4, 12, 32, largest, largest), largest)
         shape = [max(1, self.elements // 9 // side**2)] * (side < largest) + [side, side]
         factor = self.values(shape, -1, 1, torch.promote_types(self.dtype, torch.float32))
+        if has_gaps:
+            basis = torch.linalg.qr(factor).Q
+            return (basis * torch.linspace(1, 9, side) @ basis.mH).to(self.dtype)
         return (factor @ factor.mH / side + torch.eye(side)).to(self.dtype)
 
 
@@ -145,7 +151,8 @@ def convolutions(draw, name):
     channels, size = images.shape[1], draw.pick(1, 3, 3)
     groups = draw.pick(1, 1, channels)
     weight = draw.signed([channels, channels // groups] + [size] * rank)
-    geometry = {"stride": [1] * rank, "padding": ([size // 2] * rank, "same"), "dilation": [1] * rank}
+    dilation = draw.pick(1, 1, 1, 2, 6)
+    geometry = {"stride": [1] * rank, "padding": ([size // 2 * dilation] * rank, "same"), "dilation": [dilation] * rank}
     if "transpose" in name:
         geometry["stride"] = [2] * rank
     return {"first": images, "weight": weight, "groups": groups, "output_padding": [0] * rank} | geometry
@@ -195,7 +202,7 @@ def borders(draw, name):
     return {"first": images, "pad": widths, "padding": widths, "upscale_factor": 2, "downscale_factor": 2, "groups": 2}
 
 
-@recipe(r"_?(native_)?(batch|group|instance|layer|rms)_norm(_legit|_legit_no_training)?|prelu")
+@recipe(r"_?(native_)?(batch|group|instance|layer|rms)_norm(_legit(_no_training|_functional)?)?|prelu")
 def norms(draw, name):
     by_row = "layer" in name or "rms" in name
     x = draw.signed(draw.shape()) if by_row else draw.images(2)
@@ -324,7 +331,7 @@ def matrices(draw, name):
     if name == "bilinear":
         return {"first": x, "weight": draw.tensor([8, columns, columns])}
     dim = (
-        [-2, -1] if "matrix" in name else [-1],
+        [-2, -1] if "matrix" in name or name == "linalg_norm" else [-1],
         draw.pick(0, 1) if name == "renorm" else -1,
     )
     return {"first": x, "dim": dim, "num_samples": draw.pick(1, columns // 2 + 1), "p": 2.0, "ord": (1, "fro")}
@@ -334,7 +341,7 @@ def matrices(draw, name):
     r"linalg_(?!vecdot|diagonal).*|_?lu_.*|.*det|inverse|pinverse|svd|geqrf|or[gm]qr|.*_solve|cholesky_inverse|matrix_(exp|power)"
 )
 def factorizations(draw, name):
-    a = draw.matrices()
+    a = draw.matrices(has_gaps=bool(re.search("svd|eig|cond", name)))
     b = draw.values([*a.shape[:-1], draw.pick(1, a.shape[-1])])
     if "tensor" in name:
         a = a.flatten(0, -2)[: a.shape[-1]]
@@ -369,14 +376,15 @@ def transforms(draw, name):
 
 
 @recipe(
-    r"nll_loss(_nd)?|cross_entropy_loss|multi(label)?_margin_loss|(cosine_embedding|margin_ranking|hinge_embedding)_loss"
+    r"nll_loss(_nd|_forward)?|cross_entropy_loss|multi(label)?_margin_loss|(cosine_embedding|margin_ranking|hinge_embedding)_loss"
 )
 def labelled(draw, name):
     x = draw.signed(draw.shape(2))
     if "multilabel" in name:
         return {"first": x, "target": torch.where(torch.arange(x.shape[1]) < 2, draw.indices(x.shape, x.shape[1]), -1)}
     signs = (draw.indices(x.shape[:1] if "cosine" in name else x.shape, 2) * 2 - 1).to(draw.dtype)
-    return {"first": x, "target": signs if re.search("embedding|ranking", name) else draw.indices([len(x)], x.shape[1])}
+    target = signs if re.search("embedding|ranking", name) else draw.indices([len(x)], x.shape[1])
+    return {"first": x, "target": target, "ignore_index": -100}
 
 
 @recipe(r"ctc_loss")
@@ -398,6 +406,8 @@ def counted(draw, name):
         "stride": [1, side],
         "physical_layout": [1, 0],
     }
+    if name == "randperm" and draw.dtype.itemsize <= 2:  # It cannot hold so many different numbers.
+        return {"n": count, "dtype": None}
     return {"steps": count, "window_length": count, "n": side if name == "eye" else count} | ends | sides
 
 
@@ -419,6 +429,45 @@ def recurrences(draw, name):
         {"first": x, "hx": (states, states[0]), "params": weights, "w_ih": weights[0], "w_hh": weights[1]}
         | packed
         | modes
+    )
+
+
+@recipe(r"_pa(ck_padded|d_packed)_sequence")
+def sequences(draw, name):
+    x = draw.tensor(draw.shape(3))
+    lengths = (draw.indices(x.shape[1:2], len(x)) + 1).sort(descending=True).values
+    data, batch_sizes = torch._pack_padded_sequence(x, lengths, False)
+    return {"input": x, "lengths": lengths, "data": data, "batch_sizes": batch_sizes, "total_length": len(x)}
+
+
+@recipe(r"_grouped_mm")
+def grouped_products(draw, name):
+    # PyTorch wants rows of a multiple of 16 bytes.
+    rows, depth, columns = (8 * math.ceil(draw.elements**0.5 / 16 * draw.dice.uniform(0.6, 1.4)) for _ in "abc")
+    ends = torch.tensor([*sorted(draw.indices([3], rows).tolist()), rows], dtype=torch.int32)
+    return {"first": draw.signed([rows, depth]), "mat2": draw.signed([4, depth, columns]), "offs": ends}
+
+
+@recipe(r"(.*pool\dd(_with_indices)?|convolution|embedding_dense|native_.*_norm|nll_loss)_backward")
+def gradients(draw, name):
+    """The arguments of the forward op, what that kept, and a gradient of its result."""
+    if not draw.dtype.is_floating_point:
+        raise TypeError("only floating tensors have gradients")
+    forward = name.removesuffix("_backward").removesuffix("_dense").replace("nll_loss", "nll_loss_forward")
+    op = getattr(torch.ops.aten, forward).default
+    given = make_keywords(op, draw)
+    results = op(**given)
+    result, *kept = results if isinstance(results, tuple) else [results]
+    given |= {"first": draw.signed(result.shape), "output_mask": [True] * 3, "train": given.get("training")}
+    if forward == "embedding":
+        return given | {"num_weights": len(given["weight"]), "padding_idx": -1}
+    if forward == "convolution":
+        return given | {"bias_sizes": [result.shape[1]]}
+    if "avg" in name:
+        return given | {"count_include_pad": True}
+    names = ["save_mean", "save_invstd"] if "batch" in name else ["mean", "rstd"]
+    return given | dict(
+        zip(names if "norm" in name else ["indices" if "max" in name else "total_weight"], kept, strict=True)
     )
 
 
@@ -451,6 +500,8 @@ def above_one(draw, name):
 @recipe(r"view_as_complex|gradient")
 def pairs(draw, name):
     x = draw.values([max(3, draw.elements // 2), 2])
+    if name == "gradient" and draw.dtype.itemsize <= 2:  # It can tell only so many coordinates apart.
+        x = draw.values([min(len(x), 100), max(2, draw.elements // 100)])
     return {"first": x, "dim": ([0], 0), "spacing": ([torch.arange(len(x)).to(draw.dtype)], [2.0], 2.0)}
 
 
@@ -510,6 +561,7 @@ def made_up(argument, draw, first):
         "max": 0.7 + 69.3 * whole,
         "reduce": "amax",
         "eps": 1e-5,
+        "device": torch.device("cpu"),
     }
     plain = {"int": 1, "number": 2, "float": 0.5, "bool": False, "str": WORDS.get(name), "ScalarType": torch.float64}
     value = named.get(name, plain.get(kind))
