@@ -3,6 +3,7 @@
 
 #include <wick/base/parallel.h>
 
+#include <algorithm>
 #include <vector>
 
 #include "core/host_memory.h"
@@ -54,21 +55,29 @@ class ColumnMaxima {
   int64_t columns_;
 };
 
-// The first pixel that holds the greatest value of these columns. Only NaN takes a branch.
-template <bool kIsOneRow, class T, class Index>
-WICK_FN int64_t first_greatest(const T* values, const Index* row_starts, Span columns) {
+// The first column that holds the greatest of these values, or the first NaN. Only NaN takes a branch.
+template <class T>
+WICK_FN int64_t leftmost_greatest(const T* values, Span columns) {
   T best = values[columns.begin];
   int64_t leftmost = columns.begin;
   bool has_nan = best != best;
   for (int64_t x = columns.begin + 1; x < columns.end; ++x) {
-    leftmost = std::max(leftmost, x & -static_cast<int64_t>(values[x] > best));
-    best = values[x] > best ? values[x] : best;
-    has_nan |= values[x] != values[x];
+    const T value = values[x];
+    leftmost = std::max(leftmost, x & -static_cast<int64_t>(value > best));
+    best = value > best ? value : best;
+    has_nan |= value != value;
   }
-  if (kIsOneRow && !has_nan) return row_starts[leftmost] + leftmost;
+  if (HWY_LIKELY(!has_nan)) return leftmost;
+  return std::find_if(values + columns.begin, values + columns.end, [](T value) { return value != value; }) - values;
+}
+
+// The first pixel that holds it, where the values come from different rows.
+template <class T, class Index>
+WICK_FN int64_t first_greatest(const T* values, const Index* row_starts, Span columns) {
+  const T best = values[leftmost_greatest(values, columns)];
   uint64_t pixel = UINT64_MAX;
   for (int64_t x = columns.begin; x < columns.end; ++x) {
-    const bool loses = HWY_UNLIKELY(has_nan) ? values[x] == values[x] : values[x] < best;
+    const bool loses = HWY_UNLIKELY(best != best) ? values[x] == values[x] : values[x] < best;
     pixel = std::min(pixel, static_cast<uint64_t>(row_starts[x] + x) | -static_cast<uint64_t>(loses));
   }
   return static_cast<int64_t>(pixel);
@@ -99,14 +108,18 @@ void box_maxima_as(const Images& images, const Span* all_spans, int64_t plane_st
         maxima.find(image, inner, pixels.data(), std::ssize(pixels));
       };
       const Span* across = spans + slices + rows;
-      if (inner == 1) {
+      if (inner == 1 && spans[slice].size() * spans[slices + row].size() == 1) {
+        const int64_t start = window.input_pixel(spans[slice].begin, spans[slices + row].begin, 0);
+        for (int64_t x = 0, count = width; x < count; ++x) {
+          const int64_t pixel = indices[x] = start + leftmost_greatest(image + start, across[x]);
+          to[x] = image[pixel];
+        }
+      } else if (inner == 1) {
         scan({0, 1});
         const T* values = maxima.values.data();
         const auto* starts = maxima.rows.data();
-        const bool is_one_row = pixels.size() == 1;
         for (int64_t x = 0, count = width; x < count; ++x) {
-          indices[x] = is_one_row ? first_greatest<true>(values, starts, across[x])
-                                  : first_greatest<false>(values, starts, across[x]);
+          indices[x] = first_greatest(values, starts, across[x]);
           to[x] = image[indices[x]];
         }
       } else {

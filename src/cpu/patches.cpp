@@ -3,6 +3,8 @@
 
 #include <wick/base/parallel.h>
 
+#include <vector>
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/patches.cpp"
 #include <hwy/foreach_target.h>
@@ -107,27 +109,35 @@ void add_up_patches_as(const Images& images) {
   SmallVector<Span, 16> within;
   for (int64_t x = 0; x < width.kernel; ++x)
     within.push_back(steps_within(width.source(0, x), width.stride, width.output, width.input));
-  parallel_for(
-      0, images.planes * height.input, ceil_div(kGrainElements, width.input), [&](int64_t first, int64_t last) {
-        for (int64_t row = first; row < last; ++row) {
-          T* __restrict const to = reinterpret_cast<T*>(images.input) + row * width.input;
-          std::fill_n(to, width.input, T{0});
-          for (int64_t y = 0; y < height.kernel; ++y) {
-            const int64_t reach = row % height.input - height.source(0, y), out = reach / height.stride;
-            if (reach < 0 || reach % height.stride != 0 || out >= height.output) continue;
-            const T* from = reinterpret_cast<const T*>(images.output) +
-                            (row / height.input * height.kernel + y) * width.kernel * pixels + out * width.output;
-            for (int64_t x = 0; x < width.kernel; ++x, from += pixels) {
-              const int64_t start = width.source(0, x), step = width.stride, end = within[x].end;
-              if (step == 1) {
-                for (int64_t i = within[x].begin; i < end; ++i) to[start + i] += from[i];
-              } else {
-                for (int64_t i = within[x].begin; i < end; ++i) to[start + i * step] += from[i];
-              }
-            }
-          }
-        }
-      });
+  // For each row of a plane, where its rows of patches start.
+  std::vector<SmallVector<int64_t, 4>> covering(height.input);
+  for (int64_t y = 0; y < height.kernel; ++y) {
+    const Span outs = steps_within(height.source(0, y), height.stride, height.output, height.input);
+    for (int64_t out = outs.begin; out < outs.end; ++out)
+      covering[height.source(out, y)].push_back(y * width.kernel * pixels + out * width.output);
+  }
+  parallel_for(0, images.planes * height.input, ceil_div(kGrainElements, width.input),
+               [&](int64_t first, int64_t last) {
+                 T* __restrict to = reinterpret_cast<T*>(images.input) + first * width.input;
+                 const T* plane =
+                     reinterpret_cast<const T*>(images.output) + first / height.input * images.window.taps() * pixels;
+                 for (int64_t row = first, y = first % height.input; row < last; ++row, to += width.input) {
+                   if (y == 0 || row == first)
+                     std::fill_n(to, std::min(height.input - y, last - row) * width.input, T{0});
+                   for (const int64_t offset : covering[y]) {
+                     const T* from = plane + offset;
+                     for (int64_t x = 0; x < width.kernel; ++x, from += pixels) {
+                       const int64_t start = width.source(0, x), step = width.stride, end = within[x].end;
+                       if (step == 1) {
+                         for (int64_t i = within[x].begin; i < end; ++i) to[start + i] += from[i];
+                       } else {
+                         for (int64_t i = within[x].begin; i < end; ++i) to[start + i * step] += from[i];
+                       }
+                     }
+                   }
+                   if (++y == height.input) y = 0, plane += images.window.taps() * pixels;
+                 }
+               });
 }
 
 }  // namespace

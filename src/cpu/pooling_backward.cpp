@@ -93,7 +93,8 @@ void add_scaled(T* __restrict to, const T* __restrict from, T scale, int64_t cou
   for (int64_t i = 0; i < count; ++i) to[i] += scale * from[i];
 }
 
-// For many small planes, whose rows are too short to repay starting on each. One list says what every plane adds.
+// For many small planes, whose rows are too short to repay starting on each. One table gives the first output
+// of each input, where one past the last stands for none, and one list all further ones.
 template <class T>
 void spread_by_list(const Images& images, const Averaging& averaging) {
   struct Term {
@@ -102,6 +103,7 @@ void spread_by_list(const Images& images, const Averaging& averaging) {
   const Window& window = images.window;
   const Coverage<T> depth(window, 0, averaging), height(window, 1, averaging), width(window, 2, averaging);
   const int64_t inputs = window.input_pixels(), outputs = window.output_pixels();
+  std::vector<int32_t> firsts(inputs, static_cast<int32_t>(outputs));
   std::vector<Term> terms;
   std::vector<T> shares;
   for (int64_t out = 0; out < outputs; ++out) {
@@ -111,19 +113,22 @@ void spread_by_list(const Images& images, const Averaging& averaging) {
     shares.push_back(depth.shares[out_z] * height.shares[out_y] * width.shares[out_x]);
     for (int64_t z = zs.begin; z < zs.end; ++z) {
       for (int64_t y = ys.begin; y < ys.end; ++y) {
-        for (int64_t x = xs.begin; x < xs.end; ++x)
-          terms.push_back({static_cast<int32_t>(window.input_pixel(z, y, x)), static_cast<int32_t>(out)});
+        for (int64_t x = xs.begin; x < xs.end; ++x) {
+          const Term term{static_cast<int32_t>(window.input_pixel(z, y, x)), static_cast<int32_t>(out)};
+          firsts[term.input] == outputs ? void(firsts[term.input] = term.output) : terms.push_back(term);
+        }
       }
     }
   }
   const CastLoop widen = cast_loop(dtype_of<T>, images.dtype), narrow = cast_loop(images.dtype, dtype_of<T>);
   parallel_for(0, images.planes, ceil_div(kGrainElements, inputs), [&](int64_t first, int64_t last) {
-    const Scratch<T> grads(outputs), sums(inputs);
+    const Scratch<T> grads(outputs + 1), sums(inputs);
+    grads[outputs] = 0;
     for (int64_t plane = first; plane < last; ++plane) {
       T *const from = grads.data(), *const to = sums.data();
       widen(from, images.output + plane * outputs * images.itemsize(), outputs);
       for (int64_t out = 0; out < outputs; ++out) from[out] *= shares[out];
-      std::fill_n(to, inputs, T{0});
+      for (int64_t i = 0; i < inputs; ++i) to[i] = from[firsts[i]];
       for (const Term term : terms) to[term.input] += from[term.output];
       narrow(images.input + plane * inputs * images.itemsize(), to, inputs);
     }
@@ -132,7 +137,7 @@ void spread_by_list(const Images& images, const Averaging& averaging) {
 
 bool suits_list(const Images& images) {
   const Window& window = images.window;
-  return images.inner == 1 && images.planes >= 16 && window.width().input <= 20 && window.input_pixels() <= 4096 &&
+  return images.inner == 1 && images.planes >= 12 && window.width().input <= 24 && window.input_pixels() <= 8192 &&
          window.taps() <= 27 && 64 * window.output_pixels() > window.input_pixels();
 }
 

@@ -111,6 +111,10 @@ Tensor convolve_complex(const Tensor& input, const Tensor& weight, OptionalTenso
 // Signed digits, least significant first, and only as many as the values need.
 std::vector<Tensor> digits_of(const Tensor& integers, int64_t bits) {
   const int64_t half = int64_t{1} << (bits - 1);
+  if (integers.numel() > 0) {
+    const auto [least, most] = integers.aminmax();
+    if (least.item<int64_t>() >= -half && most.item<int64_t>() < half) return {integers.to(kDouble)};
+  }
   std::vector<Tensor> digits;
   for (Tensor rest = integers.to(kLong);
        digits.empty() || (std::ssize(digits) * bits < 64 && rest.any().item<bool>());) {
@@ -122,14 +126,14 @@ std::vector<Tensor> digits_of(const Tensor& integers, int64_t bits) {
 }
 
 // The digits are so short that their sums of products are exact in double. The result wraps, as integer sums do.
-Tensor convolve_integers(const Tensor& input, const Tensor& weight, OptionalTensor bias, IntArrayRef sizes,
-                         const Settings& settings) {
+Tensor convolve_integers(const Tensor& input, const Tensor& weight, OptionalTensor bias, const Settings& settings) {
   const auto bits = static_cast<int64_t>((53 - std::bit_width(static_cast<uint64_t>(weight.numel()))) / 2);
   const std::vector<Tensor> input_digits = digits_of(input, bits), weight_digits = digits_of(weight, bits);
-  const Tensor sum = input.new_zeros(sizes, kLong);
+  Tensor sum;
   for (int64_t i = 0; i < std::ssize(input_digits); ++i) {
     for (int64_t j = 0; j < std::ssize(weight_digits) && (i + j) * bits < 64; ++j) {
-      sum += convolve(input_digits[i], weight_digits[j], {}, settings).to(kLong).bitwise_left_shift_((i + j) * bits);
+      const Tensor term = convolve(input_digits[i], weight_digits[j], {}, settings).to(kLong);
+      sum = i + j == 0 ? term.contiguous() : sum.add_(term.bitwise_left_shift_((i + j) * bits));
     }
   }
   return (bias ? sum.add_(along_channels(*bias, settings.rank)) : sum).to(input.scalar_type());
@@ -151,7 +155,7 @@ Tensor convolve(const Tensor& input, const Tensor& weight, OptionalTensor bias, 
   Convolution c = plan_channels(input, weight, bias, settings);
   const DimVector sizes = plan_window(c, input.sizes(), weight.sizes(), settings);
   if (input.is_complex()) return convolve_complex(input, weight, bias, settings);
-  if (!input.is_floating_point()) return convolve_integers(input, weight, bias, sizes, settings);
+  if (!input.is_floating_point()) return convolve_integers(input, weight, bias, settings);
   return input.is_mkldnn() ? convolve_mkldnn(c, sizes, input, weight, bias)
                            : convolve_strided(c, sizes, input, weight, bias);
 }

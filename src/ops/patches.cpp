@@ -167,9 +167,11 @@ Tensor max_unpool(const Tensor& self, int rank, const Tensor& indices, IntArrayR
   check_image_dims(self, rank);
   WICK_CHECK(self.sizes() == indices.sizes() && std::ssize(output_size) == rank, "needs indices of sizes ",
              self.sizes(), " and ", rank, " output sizes, got ", indices.sizes(), " and ", output_size);
-  return blank_images(self, rank, output_size)
-      .scatter_(-1, indices.flatten(-rank), self.flatten(-rank))
-      .unflatten(-1, output_size);
+  const bool channels_last = self.dim() == 4 && rank == 2 && self.suggest_memory_format() == MemoryFormat::ChannelsLast;
+  const int64_t pixels = checked_numel(output_size), channels = self.size(-rank - 1);
+  const Tensor blank = channels_last ? self.new_zeros({self.size(0), pixels, channels}).mT().detach()
+                                     : blank_images(self, rank, output_size);
+  return blank.scatter_(-1, indices.flatten(-rank), self.flatten(-rank)).unflatten(-1, output_size);
 }
 
 }  // namespace

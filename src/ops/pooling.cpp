@@ -60,15 +60,29 @@ bool takes_whole_planes(const Tensor& input, const Window& window) {
   return !input.is_mkldnn() && std::all_of(std::begin(window.axes), std::end(window.axes), is_whole);
 }
 
+// Vectors along rows so short would be half empty, and each plane has a cost of its own.
+bool is_quicker_channels_last(const Tensor& input, int rank, const Window& window) {
+  return rank > 1 && input.dim() == rank + 2 && input.size(1) >= 16 && window.width().output <= 6 && input.is_cpu() &&
+         !input.is_mkldnn() && input.is_floating_point() && window.input_pixels() > 1 &&
+         input.suggest_memory_format() == MemoryFormat::Contiguous;
+}
+
+Tensor as_channels_last(const Tensor& input) {
+  return input.clone(input.dim() == 4 ? MemoryFormat::ChannelsLast : MemoryFormat::ChannelsLast3d);
+}
+
 Tensor max_pool(const Tensor& input, int rank, const Window& window, Tensor* indices = nullptr) {
   if (is_narrow_integer(input)) return max_pool(input.to(kLong), rank, window, indices).to(input.scalar_type());
   check_real(input);
   if (indices == nullptr && takes_whole_planes(input, window)) return input.amax(spatial_dims(rank), true);
-  const DenseImages dense(input, window, rank);
+  const bool turns = is_quicker_channels_last(input, rank, window);
+  const DenseImages dense(turns ? as_channels_last(input) : input, window, rank);
   if (indices != nullptr) *indices = dense.new_output(kLong);
-  return dense.map([&](const Images& images) {
+  Tensor values = dense.map([&](const Images& images) {
     WICK_RUN(input.device(), max_pool, images, indices != nullptr ? indices->data_ptr<int64_t>() : nullptr);
   });
+  if (turns && indices != nullptr) *indices = indices->clone(MemoryFormat::Contiguous);
+  return turns ? values.clone(MemoryFormat::Contiguous) : values;
 }
 
 ValuesAndIndices max_pool_with_indices(const Tensor& input, int rank, const Window& window) {
@@ -85,9 +99,15 @@ Tensor average(const Tensor& input, const AveragePool& pool) {
   check_real(input);
   if (input.is_floating_point() && averaging.divisor == 0 && takes_whole_planes(input, window))
     return input.mean(spatial_dims(rank), true);
-  return DenseImages(input, window, rank).map([&](const Images& images) {
+  // Only images of two or three dimensions can be channels-last.
+  if (rank == 1 && input.dim() == 3 && !input.is_mkldnn() && input.size(1) >= 8 && input.stride(1) == 1 &&
+      !input.is_contiguous())
+    return average(input.unsqueeze(2), {2, window, averaging}).squeeze(2);
+  const bool turns = is_quicker_channels_last(input, rank, window) && !averaging.has_large_boxes(window);
+  Tensor means = DenseImages(turns ? as_channels_last(input) : input, window, rank).map([&](const Images& images) {
     WICK_RUN(input.device(), average_pool, images, averaging);
   });
+  return turns ? means.clone(MemoryFormat::Contiguous) : means;
 }
 
 }  // namespace

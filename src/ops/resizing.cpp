@@ -1,6 +1,9 @@
 // Nearest-neighbour and bilinear resizing.
+#include <wick/base/parallel.h>
+
 #include "cpu/resample.h"
 #include "cuda/images.h"
+#include "ops/backward.h"
 #include "ops/images.h"
 #include "ops/sampling.h"
 #include "ops/support.h"
@@ -78,6 +81,22 @@ Tensor resize_by_either(const Tensor& input, OptionalIntArrayRef output_size, Mo
   return resize(input, sizes, mode, {(*factors)[0], (*factors)[1]});
 }
 
+template <class T>
+void spread_lines(T* to, const T* from, int64_t lines, const Window& window, const Resizing& resizing) {
+  const int64_t inputs = window.axes[0].input, outputs = window.axes[0].output;
+  parallel_for(0, lines, ceil_div(4096, outputs), [=](int64_t first, int64_t last) {
+    std::fill(to + first * inputs, to + last * inputs, T{0});
+    for (int64_t out = 0; out < outputs; ++out) {
+      const auto [low, weight] = resizing.locate<T>(window, 0, out);
+      for (int64_t line = first; line < last; ++line) {
+        const T grad = from[line * outputs + out];
+        to[line * inputs + low] += grad * (1 - weight);
+        if (weight != 0) to[line * inputs + low + 1] += grad * weight;
+      }
+    }
+  });
+}
+
 Mode linear(bool align_corners) { return align_corners ? Mode::linear_aligned : Mode::linear; }
 
 }  // namespace
@@ -105,6 +124,19 @@ Taps plain_taps(int64_t inputs, int64_t outputs, bool is_linear, bool align_corn
     }
   }
   return taps;
+}
+
+Tensor linear_lines_backward(const Tensor& grad, IntArrayRef sizes, bool align_corners, std::optional<double> factor) {
+  constexpr int64_t kMostLines = 8;
+  const int64_t lines = sizes[0] * sizes[1];
+  if (sizes[2] != 1 || grad.size(2) != 1 || lines > kMostLines || !suit_kernel({grad})) return {};
+  const Window window{{{.input = sizes[3], .output = grad.size(3)}}};
+  const Resizing resizing = plain_resizing(window.axes[0], true, align_corners, factor);
+  const Tensor from = dense_as(grad, toOpMathType(grad.scalar_type()));
+  Tensor to = new_tensor(sizes, from.scalar_type(), kCPU);
+  to.dtype() == kDouble ? spread_lines(to.data_ptr<double>(), from.const_data_ptr<double>(), lines, window, resizing)
+                        : spread_lines(to.data_ptr<float>(), from.const_data_ptr<float>(), lines, window, resizing);
+  return to;
 }
 
 Tensor upsample_nearest2d(const Tensor& self, IntArrayRef output_size, std::optional<double> scales_h,

@@ -13,6 +13,10 @@ Resizing plain_resizing(const Axis& axis, bool is_linear, bool align_corners, st
 Taps plain_taps(int64_t inputs, int64_t outputs, bool is_linear, bool align_corners, std::optional<double> factor,
                 ScalarType dtype);
 
+// The gradient of upsample_bilinear2d's input, of these sizes, if that is so few single lines on the CPU that a table
+// of taps would cost more than it saves. Otherwise it is undefined.
+Tensor linear_lines_backward(const Tensor& grad, IntArrayRef sizes, bool align_corners, std::optional<double> factor);
+
 // The input that nearest-neighbour resizing copies. As in PyTorch, the position is rounded to float, which settles
 // ties; but the scale is rounded first only if the images are not Double.
 inline int64_t nearest_input(double output, double scale, int64_t inputs, ScalarType dtype) {

@@ -90,3 +90,14 @@ def nearest_by_selection(op, output_size, **keywords):
         places = torch.arange(images.shape[dim], dtype=torch.promote_types(images.dtype, torch.float32))
         images = images.index_select(dim, resize_line(places.view(1, 1, -1), [size]).flatten().long())
     return images
+
+
+@reference(r"upsample_linear1d")
+def linear_by_positions(op, output_size, **keywords):
+    """PyTorch rounds a position to float before it takes the whole part, so a long double line may skip ahead."""
+    lines = keywords.get("self", keywords.get("input"))
+    length, size = lines.shape[2], output_size[0]
+    if lines.dtype is not torch.float64:
+        return op(output_size=output_size, **keywords)
+    places = ((torch.arange(size, dtype=lines.dtype) + 0.5) * (length / size) - 0.5).clamp(0, length - 1)
+    return torch.lerp(lines[..., places.floor().long()], lines[..., places.ceil().long()], places.frac())

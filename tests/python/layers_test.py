@@ -100,10 +100,13 @@ def test_uneven_pooling_picks_the_first_of_equal_maxima(dice):
         compare(f"fractional_max_pool{rank}d", x, [2] * rank, sizes, samples, results=2, tolerance=1e-5)
 
 
-def test_average_pooling(dice):
+def test_pooling(dice):
     rank = dice.randint(2, 3)
     x = images(dice, rank, 4)
     compare(f"avg_pool{rank}d", x, [dice.randint(2, 4)], [dice.randint(1, 3)], [dice.randint(0, 1)])
+    compare(f"max_pool{rank}d_with_indices", x, [3], [2], [1], results=2)
+    compare("adaptive_avg_pool1d", x.flatten(2), [dice.randint(2, 9)])
+    compare("max_unpool2d", *torch.ops.aten.max_pool2d_with_indices(x.flatten(3), [2]), list(x.flatten(3).shape[2:]))
     compare(f"adaptive_avg_pool{rank}d", x, [dice.randint(1, 5) for _ in range(rank)])
     compare(f"adaptive_max_pool{rank}d", x, [dice.randint(1, 25) for _ in range(rank)], results=2)
 

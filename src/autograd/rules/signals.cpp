@@ -25,6 +25,10 @@ Tensor carried_back(const Tensor& grad, ArrayRef<Taps> axes) {
 
 Backward resized(Resizing mode, Factor height, Factor width) {
   return [=](const Tensor& grad, Gradients& to) {
+    if (mode != Resizing::nearest) {
+      Tensor lines = ops::linear_lines_backward(grad, to.sizes(0), mode == Resizing::linear_aligned, width);
+      if (lines.defined()) return lines;
+    }
     const auto along = [&](int64_t dim, Factor factor) {
       return ops::plain_taps(to.sizes(0)[dim], grad.size(dim), mode != Resizing::nearest,
                              mode == Resizing::linear_aligned, factor, grad.scalar_type());
