@@ -137,7 +137,7 @@ void spread_by_list(const Images& images, const Averaging& averaging) {
 
 bool suits_list(const Images& images) {
   const Window& window = images.window;
-  return images.inner == 1 && images.planes >= 12 && window.width().input <= 24 && window.input_pixels() <= 8192 &&
+  return images.inner == 1 && images.planes >= 16 && window.width().input <= 24 && window.input_pixels() <= 8192 &&
          window.taps() <= 27 && 64 * window.output_pixels() > window.input_pixels();
 }
 

@@ -332,7 +332,8 @@ WICK_RULE(linalg_svd) {
     const Tensor u = left->slice(-1, 0, k), vh = right->slice(-2, 0, k), grad_s = or_zeros(grads[1], s);
     if (!grads[0].defined() && !grads[2].defined()) return (u * as_row(grad_s)).matmul(vh);
     const Tensor grad_u = or_zeros(grads[0], u).slice(-1, 0, k), grad_vh = or_zeros(grads[2], vh).slice(-2, 0, k);
-    const Tensor of_u = u.mH().matmul(grad_u), of_v = vh.matmul(grad_vh.mH());
+    const Tensor none = u.new_zeros({k, k}), of_u = grads[0].defined() ? u.mH().matmul(grad_u) : none,
+                 of_v = grads[2].defined() ? vh.matmul(grad_vh.mH()) : none;
     check_ignores_phase(of_u + of_v);
     const Tensor turn_u = of_u - of_u.mH(), turn_v = of_v - of_v.mH();
     const Tensor diagonal = u.is_complex() ? grad_s + diagonals_of(turn_u) / (s * 2) : grad_s;
