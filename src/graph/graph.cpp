@@ -74,6 +74,12 @@ Type Type::of(const Tensor& tensor) {
   return {tensor.scalar_type(), DimVector(tensor.sizes()), tensor.device(), DimVector(tensor.strides())};
 }
 
+int64_t Type::size(int64_t d) const {
+  WICK_CHECK(d >= -dim() && d < dim(), "the program is damaged: it gives the sizes ", IntArrayRef(sizes),
+             " to a tensor that needs more dimensions");
+  return sizes[d < 0 ? d + dim() : d];
+}
+
 int64_t Type::numel() const {
   int64_t count = 1;
   for (const int64_t size : sizes) {

@@ -25,7 +25,8 @@ struct Type {
   Type with_sizes(IntArrayRef others) const { return {dtype, DimVector(others), device}; }
   bool is_tensor() const { return dtype != ScalarType::Undefined; }
   int64_t dim() const { return static_cast<int64_t>(sizes.size()); }
-  int64_t size(int64_t d) const { return sizes[d < 0 ? d + dim() : d]; }
+  // Throws if there is no such dimension: a damaged file can give an op a type that it could never have.
+  int64_t size(int64_t d) const;
   // Or -1, if it varies.
   int64_t numel() const;
   // But for the strides.

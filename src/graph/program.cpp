@@ -47,11 +47,12 @@ void convert(std::vector<Tensor>& tensors, ArrayRef<ProgramInfo::Weight> weights
     const auto numel = static_cast<int64_t>(source.first->nbytes() / elementSize(source.second));
     Tensor whole = tensor_over(tensors[positions[0]].storage(), source.second, {numel}, {1});
     if (copies) whole = whole.clone();
+    std::map<std::pair<std::string, ScalarType>, Tensor> converted;
     for (const size_t i : positions) {
-      whole = whole.to(weights[i].device, weights[i].dtype);
+      Tensor& own = converted[{weights[i].device.str(), weights[i].dtype}];
+      if (!own.defined()) own = whole.to(weights[i].device, weights[i].dtype);
       Tensor& tensor = tensors[i];
-      tensor =
-          tensor_over(whole.storage(), weights[i].dtype, tensor.sizes(), tensor.strides(), tensor.storage_offset());
+      tensor = tensor_over(own.storage(), weights[i].dtype, tensor.sizes(), tensor.strides(), tensor.storage_offset());
     }
   }
 }

@@ -159,7 +159,7 @@ std::vector<std::string> InputArchive::keys() const {
   const auto add = [&](const IValue& key) {
     if (!key.isString() || key.toStringRef().empty()) return;
     std::string_view name = key.toStringView();
-    for (size_t dot = name.find('.'); dot < name.size(); dot = name.find('.', dot + 1)) {
+    for (size_t dot = name.find('.'); dot < std::min(name.size(), io::kMaxNameBytes); dot = name.find('.', dot + 1)) {
       if (is_module(modules, name.substr(0, dot))) name = name.substr(0, dot);
     }
     if (seen.insert(name).second) keys.emplace_back(name);

@@ -12,8 +12,6 @@ namespace wick {
 namespace io {
 namespace {
 
-constexpr size_t kMaxNameBytes = 4096;
-
 FileFormat format_of(const ZipReader& archive) {
   if (archive.find("archive_format") != nullptr || archive.find("serialized_exported_program.json") != nullptr)
     return FileFormat::program;
@@ -84,10 +82,17 @@ bool is_nameable(const IValue& key) {
   return key.isTuple() ? std::ranges::all_of(key.toTupleRef().elements(), is_nameable) : !key.isTensor();
 }
 
-void add_leaves(const IValue& value, const std::string& name, int depth,
-                std::vector<std::pair<std::string, IValue>>& leaves) {
+struct Leaves {
+  std::vector<std::pair<std::string, IValue>> named;
+  uint64_t name_bytes = 0;  // A file has a long key once, but it is in the name of all that lies under it.
+};
+
+void add_leaves(const IValue& value, const std::string& name, int depth, Leaves& leaves) {
+  constexpr uint64_t kMaxTotalNameBytes = 64 << 20;
   check_nesting(depth);
-  WICK_CHECK(name.size() <= kMaxNameBytes, "the name ", quote(name), " is over the limit of ", kMaxNameBytes, " bytes");
+  check_name(name);
+  WICK_CHECK((leaves.name_bytes += name.size()) <= kMaxTotalNameBytes, "its names together are over the limit of ",
+             kMaxTotalNameBytes, " bytes");
   const auto descend = [&](const std::string& key, const IValue& item) {
     add_leaves(item, depth == 0 ? key : name + '.' + key, depth + 1, leaves);
   };
@@ -103,7 +108,7 @@ void add_leaves(const IValue& value, const std::string& name, int depth,
   if (std::ranges::any_of(items, [](const IValue& item) { return item.isTensor() || is_container(item); })) {
     for (size_t i = 0; i < items.size(); ++i) descend(std::to_string(i), items[i]);
   } else if (depth > 0 || !is_container(value) || !items.empty()) {
-    leaves.emplace_back(depth == 0 ? "0" : name, value);
+    leaves.named.emplace_back(depth == 0 ? "0" : name, value);
   }
 }
 
@@ -217,9 +222,9 @@ void save(const IValue& value, std::ostream& stream, const SaveOptions& options)
 }
 
 std::vector<std::pair<std::string, IValue>> named_leaves(const IValue& value) {
-  std::vector<std::pair<std::string, IValue>> leaves;
+  io::Leaves leaves;
   io::add_leaves(value, "", 0, leaves);
-  return leaves;
+  return std::move(leaves.named);
 }
 
 IValue pickle_load(const std::vector<char>& bytes) { return load_bytes({bytes.data(), bytes.size()}); }

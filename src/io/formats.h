@@ -11,6 +11,12 @@ namespace wick::io {
 // Limits on a pickle or a JSON document. A value that is shared counts each time that it is used.
 inline constexpr int kMaxNesting = 128;
 inline constexpr uint64_t kMaxValues = uint64_t{1} << 22;
+// Of the keys that lead to a value, joined by dots.
+inline constexpr size_t kMaxNameBytes = 4096;
+
+inline void check_name(std::string_view name) {
+  WICK_CHECK(name.size() <= kMaxNameBytes, "the name ", quote(name), " is over the limit of ", kMaxNameBytes, " bytes");
+}
 
 // For values that are to be saved.
 inline void check_nesting(int depth) {

@@ -166,6 +166,8 @@ class Builder {
     }
     const IValue& arguments = build(argument_node);
     const size_t count = arguments.toTupleRef().size();
+    const bool is_tensor = function == Global::tensor || function == Global::typed_tensor;
+    check_pickle(!is_tensor || (count > 0 && argument_node.items[0]->kind == Kind::storage), "a tensor has no storage");
     const auto argument = [&](size_t position) -> const IValue& { return item(arguments, position); };
     switch (function) {
       case Global::tensor: return tensor(arguments, argument(0).toTensor().scalar_type(), 6);
@@ -251,19 +253,18 @@ class Builder {
   // PyTorch conjugates and negates lazily. Doing it once for a whole storage bounds the work by the file's size.
   Storage resolved(const Storage& storage, ScalarType dtype, const std::string& flag) {
     check_pickle(flag == "conj" || flag == "neg", "a tensor has an unknown flag");
-    auto& [original, result] = resolved_[{storage.unsafeGetStorageImpl(), dtype, flag == "neg"}];
-    if (!result) {
-      const Tensor all =
-          checked_tensor(storage, dtype, static_cast<int64_t>(storage.nbytes() / elementSize(dtype)), 1, 0);
-      original = storage;
-      result = (flag == "neg" ? all.neg() : all.conj()).storage();
+    auto& [original, result] = resolved_[{storage.unsafeGetStorageImpl(), flag == "neg"}];
+    if (!result.defined()) {
+      original = checked_tensor(storage, dtype, static_cast<int64_t>(storage.nbytes() / elementSize(dtype)), 1, 0);
+      result = flag == "neg" ? original.neg() : original.conj();
     }
-    return result;
+    check_pickle(result.scalar_type() == dtype || storage.nbytes() == 0, "a storage has two dtypes");
+    return result.storage();
   }
 
   uint64_t spent_ = 0;
   int depth_ = 0, deepest_ = 0;
-  std::map<std::tuple<const StorageImpl*, ScalarType, bool>, std::pair<Storage, Storage>> resolved_;
+  std::map<std::pair<const StorageImpl*, bool>, std::pair<Tensor, Tensor>> resolved_;
 };
 
 // A value of the wrong type is a fault of the file, not of the caller.
@@ -345,7 +346,7 @@ class Pickle::Parser {
       }
       case Opcode::stack_global: {
         const std::vector<Node*> names = pop(2);
-        const auto text = [&](size_t i) { return names[i]->value.toStringView().substr(0, kMaxNameBytes); };
+        const auto text = [&](size_t i) { return names[i]->value.toStringView().substr(0, kMaxGlobalBytes); };
         return add(global_named(text(0), text(1)));
       }
       case Opcode::reduce:
@@ -391,7 +392,7 @@ class Pickle::Parser {
 
   std::string line() {
     std::string text;
-    for (char c; (c = take(1)[0]) != '\n'; text += c) check_pickle(text.size() < kMaxNameBytes, "a name has no end");
+    for (char c; (c = take(1)[0]) != '\n'; text += c) check_pickle(text.size() < kMaxGlobalBytes, "a name has no end");
     return text;
   }
 
@@ -433,6 +434,8 @@ class Pickle::Parser {
   }
 
   void remember(uint64_t slot) {
+    // Picklers number their objects as they come, so a short pickle cannot ask for a long memo.
+    check_pickle(slot <= std::max<uint64_t>(pushed_, UINT8_MAX), "it numbers an object that it has not made");
     check_count(slot);
     if (slot >= memo_.size()) memo_.resize(slot + 1);
     memo_[slot] = &top();
@@ -443,7 +446,7 @@ class Pickle::Parser {
     push(memo_[slot]);
   }
 
-  static constexpr size_t kMaxNameBytes = 1024;
+  static constexpr size_t kMaxGlobalBytes = 1024;
 
   Pickle& pickle_;
   const Source& source_;

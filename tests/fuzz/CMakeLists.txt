@@ -16,5 +16,17 @@ else()
   target_compile_options(fuzzers PUBLIC -O0) # They spend far longer compiling than running.
 endif()
 
+if(WICK_FUZZING_COVERAGE) # Not in the kernels, whose loops it would only slow.
+  foreach(folder IN ITEMS core iter ops io graph)
+    file(GLOB_RECURSE guided "${PROJECT_SOURCE_DIR}/src/${folder}/*.cpp")
+    set_property(SOURCE ${guided} TARGET_DIRECTORY wick_objects APPEND PROPERTY COMPILE_OPTIONS -fsanitize=fuzzer-no-link)
+  endforeach()
+  target_compile_options(fuzzers PRIVATE -fsanitize=fuzzer-no-link)
+endif()
+
 add_test(NAME fuzz/schema_seeds COMMAND Python3::Interpreter -B "${CMAKE_CURRENT_SOURCE_DIR}/schema_fuzzer.py")
 set_tests_properties(fuzz/schema_seeds PROPERTIES ENVIRONMENT "PYTHONPATH=${PROJECT_SOURCE_DIR}/tools")
+
+add_executable(bad_files_test bad_files_test.cpp)
+target_link_libraries(bad_files_test PRIVATE wick_test_support)
+add_test(NAME fuzz/bad_files_test COMMAND bad_files_test)

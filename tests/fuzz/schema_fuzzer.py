@@ -13,21 +13,7 @@ from opgen.schema import TableError, parse_schema
 from opgen.table import OPTIONS, forms_of, parse_row
 
 TABLE = Path(__file__).resolve().parents[2] / "src/ops/table"
-WORDS = [
-    *sorted(OPTIONS),
-    "Tensor",
-    "Scalar",
-    "SymInt",
-    "(a!)",
-    "(a)",
-    "[]",
-    "[2]",
-    "?",
-    ", *, ",
-    " -> ",
-    "()",
-    "=None",
-]
+WORDS = [*sorted(OPTIONS), "Tensor", "Scalar", "Sym", "(a!)", "(a)", "[]", "[2]", "?", ", *, ", " -> ", "()", "=None"]
 
 
 def seeds():
@@ -41,9 +27,8 @@ def generate(line):
         assert parse_schema(str(form.schema)) == form.schema, f"{form.schema} does not read back"
     for write in (api.functions_header, api.methods_fragment, api.implementations_header, api.definitions, registry):
         list(write(forms))
-    list(
-        gradients.hooks(forms, {gradients.identifier(form): "RULE" for form in forms if gradients.can_have_rule(form)})
-    )
+    rules = {gradients.identifier(form): "RULE" for form in forms if gradients.can_have_rule(form)}
+    list(gradients.hooks(forms, rules))
 
 
 def run(data):

@@ -42,7 +42,7 @@ Value* pad_to_keep_sizes(Graph& graph, Node& node, Sizes& padding) {
   Type padded = input->type.with_sizes(input->type.sizes);
   Sizes extra;
   for (int64_t d = std::ssize(padding); d-- > 0;) {
-    const int64_t total = (weight.size(2 + d) - 1) * (*dilation)[dilation->size() == 1 ? 0 : d];
+    const int64_t total = checked_mul(weight.size(2 + d) - 1, (*dilation)[dilation->size() == 1 ? 0 : d]);
     if (total < 0 || (total % 2 != 0 && padded.size(2 + d) < 0)) return nullptr;
     padding[d] = total / 2;
     padded.sizes[2 + d] += total % 2;
@@ -112,6 +112,10 @@ struct Constant {
     if (weight == nullptr || weight->numel() == 0 || (bias == nullptr && !node->input(2)->is_none()) || !groups ||
         !transposed)
       return std::nullopt;
+    // What is not a valid convolution is left to the op, which says why.
+    if (weight->dim() < 3 || weight->dim() > 2 + kAxes || *groups < 1 || *groups > weight->size(0) ||
+        weight->size(0) % static_cast<int64_t>(*groups) != 0)
+      return std::nullopt;
     return Constant{*weight, bias != nullptr ? *bias : Tensor(), static_cast<int64_t>(*groups), *transposed != 0};
   }
 
@@ -156,8 +160,8 @@ const Sizes* zero_padding_of(const Value* value) {
   const Sizes* amounts = sizes_in(*pad, "pad");
   const bool fits = (!pad->is({"pad"}) || (mode != nullptr && *mode == "constant")) &&
                     (pad->input("value")->is_none() || pad->input("value")->number() == 0.0) && amounts != nullptr &&
-                    std::ssize(*amounts) <= 2 * (value->type.dim() - 2) &&
-                    std::ranges::all_of(*amounts, [](int64_t amount) { return amount >= 0; });
+                    amounts->size() % 2 == 0 && std::ssize(*amounts) <= 2 * (value->type.dim() - 2) &&
+                    std::ranges::all_of(*amounts, [](int64_t amount) { return amount >= 0 && amount <= INT32_MAX; });
   return fits ? amounts : nullptr;
 }
 

@@ -107,7 +107,14 @@ void Archive::read_weights(ArrayRef<ProgramInfo::Weight> weights, std::vector<Te
 IValue Archive::sample_inputs() const {
   const io::Extent* entry = zip_.find("data/sample_inputs/" + model_ + ".pt");
   WICK_CHECK(entry != nullptr && entry->nbytes > 0, "it was saved without sample inputs");
-  return load_bytes(io::read_bytes(zip_.source(), *entry, UINT64_MAX));
+  const std::string bytes = io::read_bytes(zip_.source(), *entry, UINT64_MAX);
+  // Each archive is held to its own size, so one that is compressed within another would multiply the limit.
+  if (const io::Source samples = io::Source::over(bytes); entry->deflated_bytes != 0 && io::is_zip(samples)) {
+    const io::ZipReader inner(samples);
+    for (const io::Extent& each : inner.entries())
+      WICK_CHECK(each.deflated_bytes == 0, "its sample inputs are compressed twice");
+  }
+  return load_bytes(bytes);
 }
 
 std::optional<std::string> Archive::extra_file(std::string_view name) const {

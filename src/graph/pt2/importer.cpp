@@ -286,6 +286,11 @@ class Scope {
       require(is_number(single) && !argument.is_written);
       if (!op.is_pointwise && number != nullptr) return graph_.constant(wrapped_scalar_tensor(*number).clone());
     }
+    // An op's error may repeat its text as it is.
+    if (const auto* text = single->constant<std::string>()) {
+      WICK_CHECK(escaped(*text) == *text, "the file is damaged: the argument '", argument.name, "' is ",
+                 io::quote(*text));
+    }
     if (argument.kind == ValueKind::reals && integers != nullptr)
       return graph_.constant(std::vector<double>(integers->begin(), integers->end()));
     if (argument.kind == ValueKind::integers && number != nullptr && number->isIntegral(false))

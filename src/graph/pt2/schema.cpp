@@ -63,7 +63,7 @@ const Json& TensorRecords::at(std::string_view name) const {
   const Json& record = *found->second;
   WICK_CHECK_WITH(NotImplementedError, record["layout"].integer() == 7, "the tensor ", io::quote(name),
                   " is sparse or in another layout than the strided one");
-  WICK_CHECK(record["sizes"].size() <= kMaxDim, "the tensor ", io::quote(name),
+  WICK_CHECK(record["sizes"].size() <= kMaxDim && record["strides"].size() <= kMaxDim, "the tensor ", io::quote(name),
              " has more dimensions than the limit of ", kMaxDim);
   return record;
 }

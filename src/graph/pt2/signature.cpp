@@ -5,7 +5,7 @@
 #include <cmath>
 #include <map>
 
-#include "io/text.h"
+#include "io/formats.h"
 
 namespace wick::graph::pt2 {
 namespace {
@@ -20,6 +20,18 @@ std::string joined(ArrayRef<std::string> parts, std::string_view separator) {
   for (const std::string& part : parts) text.append(&part == parts.begin() ? "" : separator).append(part);
   return text;
 }
+
+// A file gives a name or a type once, and may use it any number of times. This counts what each use takes.
+class Budget {
+ public:
+  void spend(size_t bytes) {
+    constexpr size_t kMaxBytes = 64 << 20;
+    WICK_CHECK((spent_ += bytes) <= kMaxBytes, "its signature expands to more than the limit of ", kMaxBytes, " bytes");
+  }
+
+ private:
+  size_t spent_ = 0;
+};
 
 // Trees
 
@@ -42,10 +54,11 @@ std::vector<IValue> keys_in_context(const Json* context) {
   return keys_from(list.size() > 0 && list.at(0).is_list() ? list.at(0) : list);
 }
 
-Tree tree_from(const Json& spec, const Json* named_tuples) {
+Tree tree_from(const Json& spec, const Json* named_tuples, Budget& budget) {
+  budget.spend(sizeof(Tree));
   Tree tree;
   if (spec.find("type") == nullptr) return tree;
-  for (const Json& child : spec["children_spec"]) tree.children.push_back(tree_from(child, named_tuples));
+  for (const Json& child : spec["children_spec"]) tree.children.push_back(tree_from(child, named_tuples, budget));
   const std::string_view type = spec["type"].text();
   const bool is_standard = type.starts_with("builtins.") || type.starts_with("collections.") ||
                            type.starts_with("torch.fx.immutable_collections.");
@@ -53,41 +66,46 @@ Tree tree_from(const Json& spec, const Json* named_tuples) {
   if (type == "collections.namedtuple") {
     tree.class_name = spec["context"].text();
     const Json* fields = named_tuples != nullptr ? named_tuples->find(tree.class_name) : nullptr;
-    if (fields != nullptr) tree.keys = keys_from((*fields)["field_names"]);
+    if (fields != nullptr && (*fields)["field_names"].size() == tree.children.size())
+      tree.keys = keys_from((*fields)["field_names"]);
   } else if (!is_standard || type.ends_with("ict")) {
     tree.keys = keys_in_context(spec.find("context"));
     if (!is_standard) tree.class_name = type;
     if (tree.keys.size() == tree.children.size()) tree.kind = Tree::Kind::dict;
   }
+  for (const IValue& key : tree.keys) budget.spend(sizeof(key) + (key.isString() ? key.toStringRef().size() : 0));
   if (tree.keys.size() != tree.children.size()) tree.keys.clear();
   return tree;
 }
 
-Tree tree_from(const Json& module, std::string_view spec) {
+Tree tree_from(const Json& module, std::string_view spec, Budget& budget) {
   const JsonDocument document(module["module_call_graph"].at(0)["signature"][spec].text());
-  return tree_from(document.root().at(1), module.find("treespec_namedtuple_fields"));
+  return tree_from(document.root().at(1), module.find("treespec_namedtuple_fields"), budget);
 }
 
 std::string child_name(const Tree& tree, size_t position) {
   return tree.keys.empty() ? std::to_string(position) : text_of(tree.keys[position]);
 }
 
-void collect_paths(const Tree& tree, Path& path, std::vector<Path>& paths) {
-  if (tree.kind == Tree::Kind::value) paths.push_back(path);
+void collect_paths(const Tree& tree, Path& path, std::vector<Path>& paths, Budget& budget) {
+  if (tree.kind == Tree::Kind::value) {
+    for (const std::string& key : path) budget.spend(sizeof(std::string) + key.size());
+    paths.push_back(path);
+  }
   for (size_t i = 0; i < tree.children.size(); ++i) {
     path.push_back(child_name(tree, i));
-    collect_paths(tree.children[i], path, paths);
+    collect_paths(tree.children[i], path, paths, budget);
     path.pop_back();
   }
 }
 
 // Names the values after their places in the tree, and returns those.
-std::vector<Path> name_values(const Tree& tree, Path root, std::vector<ProgramInfo::Value>& values) {
+std::vector<Path> name_values(const Tree& tree, Path root, std::vector<ProgramInfo::Value>& values, Budget& budget) {
   std::vector<Path> paths;
-  collect_paths(tree, root, paths);
+  collect_paths(tree, root, paths, budget);
   WICK_CHECK(paths.size() == values.size(), "the file is damaged: its signature has ", paths.size(),
              " values where its graph has ", values.size());
-  for (size_t i = 0; i < paths.size(); ++i) values[i].name = joined(paths[i], ".");
+  for (size_t i = 0; i < paths.size(); ++i) io::check_name(values[i].name = joined(paths[i], "."));
   return paths;
 }
 
@@ -154,7 +172,8 @@ struct Variable {
 
 class ValueReader {
  public:
-  ValueReader(const Json& graph, const Placement& placement) : graph_(graph), records_(graph), placement_(placement) {}
+  ValueReader(const Json& graph, const Placement& placement, Budget& budget)
+      : graph_(graph), records_(graph), placement_(placement), budget_(budget) {}
 
   void add(const Json& argument) {
     ProgramInfo::Value& value = values.emplace_back();
@@ -171,6 +190,7 @@ class ValueReader {
       value.constant = placement_.literal(is_symbolic ? choice : argument);
       value.type = value.constant->isString() ? io::quote(value.constant->toStringRef()) : str(*value.constant);
     }
+    budget_.spend(sizeof(value) + value.type.size());
   }
 
   std::vector<ProgramInfo::Value> values;
@@ -183,6 +203,7 @@ class ValueReader {
     std::vector<std::string> texts;
     for (const Json& size : record["sizes"]) {
       const auto expression = expression_of(size);
+      budget_.spend(sizeof(Variable) + expression.value_or("").size());
       if (expression) variables.push_back({values.size() - 1, std::ssize(value.sizes), *expression});
       value.sizes.push_back(expression ? -1 : example_of(size));
       texts.push_back(expression ? text_of_size(*expression) : std::to_string(value.sizes.back()));
@@ -193,6 +214,7 @@ class ValueReader {
   const Json& graph_;
   TensorRecords records_;
   const Placement& placement_;
+  Budget& budget_;
 };
 
 std::string type_of(const IValue& value) {
@@ -228,7 +250,8 @@ bool has_sizes(IntArrayRef expected, IntArrayRef sizes) {
 // Restates all that the export assumed of the symbols as conditions on the inputs' sizes.
 class ConstraintReader {
  public:
-  ConstraintReader(const std::vector<ProgramInfo::Value>& inputs, const std::vector<Path>& paths) : inputs_(inputs) {
+  ConstraintReader(const std::vector<ProgramInfo::Value>& inputs, const std::vector<Path>& paths, Budget& budget)
+      : inputs_(inputs), budget_(budget) {
     for (size_t i = 0; i < paths.size(); ++i) positions_.emplace(joined(paths[i], "_"), i);
     // As a strict export names them.
     for (size_t i = 0; i < paths.size(); ++i) positions_.emplace(str("flat_args_", i), i);
@@ -239,6 +262,7 @@ class ConstraintReader {
     std::map<std::string_view, Expression> seen;
     for (const Variable& variable : variables) {
       const Expression size = Expression::input(variable.input, inputs_[variable.input].name, variable.dim);
+      budget_.spend(size.text().size() + variable.expression.size());
       const auto [first, is_new] = seen.emplace(variable.expression, size);
       if (!is_new) {
         require("eq", size, first->second);
@@ -263,7 +287,7 @@ class ConstraintReader {
   }
 
   void add_guard(std::string_view code) {
-    if (auto guard = parsed(code, [&](const Path& path) { return in_inputs(path); })) constraints.push_back(*guard);
+    if (auto guard = parsed(code, [&](const Path& path) { return in_inputs(path); })) add(*guard);
   }
 
   std::vector<Expression> constraints;
@@ -321,10 +345,17 @@ class ConstraintReader {
   }
 
   void require(std::string_view comparison, const Expression& a, const Expression& b) {
-    constraints.push_back(Expression::call(comparison, {a, b}));
+    add(Expression::call(comparison, {a, b}));
+  }
+
+  void add(const Expression& constraint) {
+    constexpr size_t kBytesPerCharacter = 16;  // With its steps, about.
+    budget_.spend(sizeof(constraint) + kBytesPerCharacter * constraint.text().size());
+    constraints.push_back(constraint);
   }
 
   const std::vector<ProgramInfo::Value>& inputs_;
+  Budget& budget_;
   std::map<std::string, size_t> positions_;
   std::map<std::string, Expression> symbols_;
 };
@@ -336,8 +367,8 @@ ProgramInfo::Weight weight_from(std::string_view kind, const Json& spec, const P
 }
 
 // The tree of (args, kwargs) as one dict.
-void read_arguments(const Json& module, ProgramInfo& info) {
-  const Tree call = tree_from(module, "in_spec");
+void read_arguments(const Json& module, ProgramInfo& info, Budget& budget) {
+  const Tree call = tree_from(module, "in_spec", budget);
   WICK_CHECK(call.children.size() == 2 && call.children[1].kind == Tree::Kind::dict,
              "the file is damaged: its inputs are not arguments and keywords");
   const Json* names = module["module_call_graph"].at(0)["signature"].find("forward_arg_names");
@@ -377,7 +408,8 @@ Signature::Signature(const Json& program, const Placement& placement) {
   const Json& module = program["graph_module"];
   if (const Json* version = program.find("torch_version")) info.torch_version = escaped(version->text());
 
-  ValueReader inputs(module["graph"], placement), weights = inputs, outputs = inputs;
+  Budget budget;
+  ValueReader inputs(module["graph"], placement, budget), weights = inputs, outputs = inputs;
   for_each_input(module, [&](std::string_view kind, const Json& spec, const Json& input) {
     if (is_argument(kind)) return inputs.add(input);
     WICK_CHECK_WITH(NotImplementedError, kind == "parameter" || kind == "buffer" || kind == "tensor_constant",
@@ -391,17 +423,17 @@ Signature::Signature(const Json& program, const Placement& placement) {
   info.inputs = std::move(inputs.values);
   info.outputs = std::move(outputs.values);
 
-  read_arguments(module, info);
-  info.result = tree_from(module, "out_spec");
-  const std::vector<Path> paths = name_values(info.arguments, {}, info.inputs);
+  read_arguments(module, info, budget);
+  info.result = tree_from(module, "out_spec", budget);
+  const std::vector<Path> paths = name_values(info.arguments, {}, info.inputs, budget);
   const bool has_names = !info.result.keys.empty();
-  name_values(info.result, has_names ? Path() : Path{"output"}, info.outputs);
+  name_values(info.result, has_names ? Path() : Path{"output"}, info.outputs, budget);
   info.signature = signature_of(info);
   takes_only_values_ = info.positional_count == info.arguments.children.size() &&
                        std::all_of(info.arguments.children.begin(), info.arguments.children.end(),
                                    [](const Tree& tree) { return tree.kind == Tree::Kind::value; });
 
-  ConstraintReader reader(info.inputs, paths);
+  ConstraintReader reader(info.inputs, paths, budget);
   reader.add_variables(inputs.variables);
   for (const Json& range : program["range_constraints"]) reader.add_range(range);
   if (const Json* guards = program.find("guards_code")) {
