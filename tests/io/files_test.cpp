@@ -4,9 +4,11 @@
 #include <torch/torch.h>
 #include <unistd.h>
 
+#include <bit>
 #include <csignal>
 #include <filesystem>
 
+#include "fuzz/containers.h"
 #include "support/process.h"
 #include "support/testing.h"
 
@@ -113,6 +115,44 @@ TEST_F(Files, AValueThatContainsItselfIsRefused) {
   list.push_back(list);
   for (const char* name : kNames) EXPECT_REFUSED(save(list, folder / name), name, "contains itself");
   list.clear();
+}
+
+// As LibTorch writes one: modules within modules, with each parameter named by the address that it had.
+TEST(LibTorchArchives, AnOptimizerResumes) {
+  using namespace fuzz::pickled;
+  const auto module = [](const std::string& fields) {
+    return global("__torch__", "Module") + ")\x81}(" + fields + "ub";
+  };
+  const auto real = [](double value) {
+    return 'G' + fuzz::little_endian(__builtin_bswap64(std::bit_cast<uint64_t>(value)), 8);
+  };
+  const auto moment = [](const char* key) { return fuzz::pickled::tensor(storage("FloatStorage", key, 1), 1); };
+  const std::string address = text("94592596238512"), one = call("torch._utils", "_rebuild_tensor_v2",
+                                                                 storage("LongStorage", "2", 1) + integer(0) + "))");
+  const std::string state =
+      module(text("step") + integer(1) + text("exp_avg") + moment("0") + text("exp_avg_sq") + moment("1"));
+  const std::string options =
+      module(text("lr") + real(0.5) + text("betas") + tuple(real(0.25) + real(0.75)) + text("eps") + real(1e-8) +
+             text("weight_decay") + real(0) + text("amsgrad") + "\x89");
+  const std::string group = module(text("params/size") + one + text("params/0") + address + text("options") + options);
+  const std::string root =
+      module(text("pytorch_version") + text("1.5.0") + text("state") + module(address + state) + text("param_groups") +
+             module(text("param_groups/size") + one + text("param_groups/0") + group));
+  const std::string file =
+      fuzz::zip_of({{"adam/data/0", fuzz::little_endian(std::bit_cast<uint32_t>(0.75F), 4)},
+                    {"adam/data/1", fuzz::little_endian(std::bit_cast<uint32_t>(0.25F), 4)},
+                    {"adam/data/2", fuzz::little_endian(1, 8)},
+                    {"adam/data.pkl", "\x80\2" + root + '.'},
+                    {"adam/code/__torch__.py", "class Module(Module):\n  pytorch_version : str\n"}});
+
+  const Tensor parameter = zeros(1).requires_grad_();
+  torch::optim::Adam optimizer(std::vector{parameter});
+  torch::load(optimizer, file.data(), file.size());
+  parameter.mutable_grad() = full(1, 3.0);
+  optimizer.step();
+  const double mean = (0.25 * 0.75 + 0.75 * 3) / (1 - 0.25 * 0.25),
+               square = (0.75 * 0.25 + 0.25 * 9) / (1 - 0.75 * 0.75);
+  EXPECT_NEAR(parameter.item<double>(), -0.5 * mean / std::sqrt(square), 1e-6);
 }
 
 TEST(Escaped, LeavesLettersAndHidesControls) {
