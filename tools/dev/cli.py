@@ -10,6 +10,7 @@ from pathlib import Path
 
 from dev import environments, pins
 from dev.build import build, cmake, enable_python, preset_names
+from dev.fuzz import fuzz
 from dev.lint import lint
 from dev.system import CORES, ROOT, DevError, Word, announce, output, run
 
@@ -191,6 +192,11 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
         help="a regular expression for row names, 'train', 'sweep', 'stress' or 'cuda'",
     )
     command.set_defaults(action=run_benchmarks)
+
+    command = commands.add_parser("fuzz", help="run libFuzzer on the parsers and on ops' arguments, under sanitizers")
+    command.add_argument("name", nargs="?", metavar="NAME", help="one fuzzer, such as pickle (default: all)")
+    command.add_argument("--seconds", type=int, default=60, metavar="COUNT", help="for each (default: 60)")
+    command.set_defaults(action=lambda options: fuzz(options.name, options.seconds))
 
     command = commands.add_parser("lint", help="run ruff, mypy, clang-tidy and clang-format")
     command.add_argument("paths", nargs="*", type=Path, metavar="PATH", help="files or folders (default: all)")

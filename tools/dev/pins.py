@@ -2,6 +2,7 @@
 
 # From PyPI.
 RATTLER = ("py-rattler==0.30.0",)
+ATHERIS = ("atheris==3.0.0",)  # libFuzzer for Python.
 HUB = ("huggingface_hub==2.9.0",)
 # mypy reads the types of all but the first two.
 PYTHON_LINTERS = ("ruff==0.17.8", "mypy==2.5.0", "scikit-build-core==1.1.1", *RATTLER, *HUB)
