@@ -29,7 +29,7 @@ endif()
 
 file(GLOB folders RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" CONFIGURE_DEPENDS */)
 if(CMAKE_CROSSCOMPILING)
-  list(REMOVE_ITEM folders dev distributed examples install safety tools)
+  list(REMOVE_ITEM folders dev distributed examples fuzz install safety tools)
 endif()
 foreach(folder IN LISTS folders)
   if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt")

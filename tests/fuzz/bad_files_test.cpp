@@ -1,6 +1,5 @@
 // Files that are past a limit, and the faults that fuzzing has found. Each is refused within caps on memory and time.
 #include <sys/resource.h>
-#include <sys/wait.h>
 #include <unistd.h>
 #include <wick/program.h>
 
@@ -8,6 +7,7 @@
 #include <sstream>
 
 #include "fuzz/tracer.h"
+#include "support/process.h"
 #include "support/testing.h"
 
 namespace wick::fuzz {
@@ -31,16 +31,13 @@ void apply_caps([[maybe_unused]] size_t mebibytes) {
 }
 
 void expect_within(size_t mebibytes, const std::function<testing::AssertionResult()>& check) {
-  const pid_t child = fork();
-  if (child == 0) {
+  const int status = test::in_child([&] {
     set_num_threads(1);
     apply_caps(mebibytes);
-    const testing::AssertionResult result = [&]() noexcept { return check(); }();
+    const testing::AssertionResult result = check();
     if (!result) std::fprintf(stderr, "%s\n", result.message());
-    _exit(result ? 0 : 1);
-  }
-  int status = -1;
-  waitpid(child, &status, 0);
+    return static_cast<bool>(result);
+  });
   EXPECT_EQ(status, 0);
 }
 
