@@ -1,5 +1,6 @@
 // Sums of products over labelled dimensions: einsum, tensordot and bilinear. Each step is one batched matrix product.
 #include <algorithm>
+#include <map>
 #include <vector>
 
 #include "ops/linalg.h"
@@ -99,18 +100,25 @@ Labels needed_after(const std::vector<Term>& terms, size_t i, size_t j, Labels o
   return output;
 }
 
-// The two terms whose product frees the most memory.
+// The two terms whose product frees the most memory. Of very many, only the first are tried, which bounds the search.
 std::pair<size_t, size_t> best_pair(const std::vector<Term>& terms, const Labels& output) {
+  constexpr size_t kMaxTried = 64;
   std::pair<size_t, size_t> best(0, 1);
+  if (terms.size() == 2) return best;
+  std::map<int64_t, int64_t> uses;
+  for (const int64_t label : output) ++uses[label];
+  for (const Term& term : terms) {
+    for (const int64_t label : term.labels) ++uses[label];
+  }
   std::optional<double> least_growth;
-  for (size_t j = 1; terms.size() > 2 && j < terms.size(); ++j) {
+  for (size_t j = 1; j < std::min(terms.size(), kMaxTried); ++j) {
     for (size_t i = 0; i < j; ++i) {
       const Term &a = terms[i], &b = terms[j];
-      const Labels kept = needed_after(terms, i, j, output);
+      const auto is_kept = [&](int64_t label) { return uses[label] > has(a.labels, label) + has(b.labels, label); };
       double numel = 1;
-      for (const int64_t label : a.labels) numel *= has(kept, label) ? static_cast<double>(a.size(label)) : 1;
+      for (const int64_t label : a.labels) numel *= is_kept(label) ? static_cast<double>(a.size(label)) : 1;
       for (const int64_t label : b.labels) {
-        numel *= has(kept, label) && !has(a.labels, label) ? static_cast<double>(b.size(label)) : 1;
+        numel *= is_kept(label) && !has(a.labels, label) ? static_cast<double>(b.size(label)) : 1;
       }
       const double growth = numel - static_cast<double>(a.tensor.numel()) - static_cast<double>(b.tensor.numel());
       if (least_growth && *least_growth <= growth) continue;

@@ -1,4 +1,4 @@
-// Files that are past a limit, and the faults that fuzzing has found. Each is refused within caps on memory and time.
+// Files that are past a limit, and the faults that fuzzing has found, under caps on memory and time.
 #include <sys/resource.h>
 #include <unistd.h>
 #include <wick/program.h>
@@ -193,6 +193,12 @@ TEST(Finds, ImpossibleConvolutions) {
   expect_bad_program("constant_pad_nd", convolution(image, weight, result, 1, {1}));
   expect_bad_program("constant_pad_nd", convolution(image, weight, result, 1, {INT64_MAX, INT64_MAX}));
   expect_bad_program("does not fit in 64 bits", convolution(image, weight, result, 1, {0, 1}, INT64_MAX));
+}
+
+// The search for an order took the fourth power of their number.
+TEST(Finds, EinsumOfManyOperands) {
+  const std::vector<Tensor> factors(1001, tensor({1.0, -1.0}));
+  expect_within(32, [&] { return test::same(einsum(repeated("i,", 1000) + "i->i", factors), factors[0]); });
 }
 
 TEST(Finds, TextInAnArgumentIsEscaped) {
