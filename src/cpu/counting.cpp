@@ -21,17 +21,23 @@ constexpr auto kRamp = [] {
   return ramp;
 }();
 
-void write_line(double* to, int64_t count, double first, double step, double origin) {
-  for (int64_t i = 0; i < count; ++i) to[i] = origin + (first + kRamp[i]) * step;
+template <class T>
+void write_line(T* to, int64_t count, double first, double step, double origin) {
+  for (int64_t i = 0; i < count; ++i) to[i] = static_cast<T>(origin + (first + kRamp[i]) * step);
 }
 
-void write_block(double* to, int64_t first, int64_t count, const Sequence& sequence) {
+template <class T>
+void write_lines(T* to, int64_t first, int64_t count, const Sequence& sequence) {
   const auto place = static_cast<double>(first);
   const double before_middle = sequence.is_symmetric ? INFINITY : std::ceil(sequence.last / 2) - place;
   const auto early = static_cast<int64_t>(std::clamp(before_middle, 0.0, static_cast<double>(count)));
   write_line(to, early, place, sequence.step, sequence.start);
   write_line(to + early, count - early, static_cast<double>(first + early) - sequence.last, sequence.step,
              sequence.end);
+}
+
+void write_block(double* to, int64_t first, int64_t count, const Sequence& sequence) {
+  write_lines(to, first, count, sequence);
   if (sequence.curve == Sequence::Curve::line) return;
   const bool is_cosine = sequence.curve == Sequence::Curve::cosine;
   const Source source{to, false};
@@ -93,9 +99,14 @@ void tabulate(const Array& target, const Sequence& sequence) {
                   double block[kBlock];
                   for (int64_t first = begin; first < end; first += kBlock) {
                     const int64_t length = std::min<int64_t>(kBlock, end - first);
-                    double* to = target.dtype == kDouble ? target.as<double>() + first : block;
-                    write_block(to, first, length, sequence);
-                    if (to == block) cast(target.data + first * size, block, length);
+                    if (target.dtype == kDouble) {
+                      write_block(target.as<double>() + first, first, length, sequence);
+                    } else if (target.dtype == kFloat && sequence.curve == Sequence::Curve::line) {
+                      write_lines(target.as<float>() + first, first, length, sequence);
+                    } else {
+                      write_block(block, first, length, sequence);
+                      cast(target.data + first * size, block, length);
+                    }
                     const int64_t from = std::max(last - (first + length - 1), computed),
                                   until = std::min(last - first + 1, count);
                     if (from < until) {

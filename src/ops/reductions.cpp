@@ -316,6 +316,10 @@ bool equal(const Tensor& self, const Tensor& other) {
   // Tensors that differ mostly do so early, so a small corner is compared first, and its own corner before that.
   constexpr int64_t kSmall = 4096, kShare = 64;
   if (self.is_cpu() && other.is_cpu() && self.numel() > kSmall) {
+    const auto first = [](const Tensor& x) {
+      return Scalar::load(x.const_data_ptr(), x.scalar_type()).toComplexDouble();
+    };
+    if (self.dtype() == other.dtype() && first(self) != first(other)) return false;
     DimVector sizes(self.sizes());
     for (int64_t d = 0, left = kShare; d < self.dim(); ++d) {
       const int64_t share = std::min(left, sizes[d]);
