@@ -1,6 +1,7 @@
 // The vocabulary of formulas on whole tensors, in which their gradients run where no fused loop serves.
 #pragma once
 
+#include "ops/implementations.h"
 #include "ops/pointwise.h"
 
 namespace wick::terms {
@@ -41,16 +42,13 @@ WICK_BINARY(operator^, LogicalXor)
 WICK_BINARY(copysign, CopySign)
 WICK_BINARY(hypot, Hypot)
 WICK_BINARY(ldexp, Ldexp)
-WICK_BINARY(floor_divide, FloorDiv)
 WICK_UNARY(operator-, Neg)
 WICK_UNARY(operator!, LogicalNot)
 WICK_UNARY(abs, Abs)
 WICK_UNARY(sgn, Sgn)
 WICK_UNARY(trunc, Trunc)
 WICK_UNARY(isnan, IsNan)
-WICK_UNARY(isfinite, IsFinite)
 WICK_UNARY(sqrt, Sqrt)
-WICK_UNARY(rsqrt, Rsqrt)
 WICK_UNARY(exp, Exp)
 WICK_UNARY(log, Log)
 WICK_UNARY(log1p, Log1p)
@@ -83,6 +81,7 @@ WICK_UNARY(logistic, Sigmoid)
 
 inline Term zeta(const Term& s, const Term& q, const Term& scale) { return run(FormulaId::Zeta, {&s, &q, &scale}); }
 inline Term normal_cdf(const Term& x) { return erfc(x * -0.70710678118654752440) * 0.5; }
+inline Term floor_divide(const Term& a, const Term& b) { return ops::floor_divide(a.operand(), b.operand(), {}); }
 Term where(const Term& condition, const Term& a, const Term& b);
 Term pow(const Term& base, const Term& exponent);
 bool holds_complex(const Term& x);

@@ -6,6 +6,7 @@
 
 #include "cpu/cast.h"
 #include "cpu/copy_bytes.h"
+#include "cpu/streaming.h"
 #include "cpu/tiling.h"
 
 namespace wick::cpu {
@@ -75,9 +76,13 @@ void copy_contiguous(void* to, ScalarType to_dtype, const void* from, ScalarType
   const CastLoop cast = cast_loop(to_dtype, from_dtype);
   const auto to_bytes = static_cast<int64_t>(elementSize(to_dtype)),
              from_bytes = static_cast<int64_t>(elementSize(from_dtype));
+  const bool streams = outgrows_cache(count * to_bytes);
   parallel_runs(count, kRunGrainBytes / (to_bytes + from_bytes), [=](int64_t begin, int64_t end) {
-    cast(static_cast<std::byte*>(to) + begin * to_bytes, static_cast<const std::byte*>(from) + begin * from_bytes,
-         end - begin);
+    const auto write = [&](std::byte* target, int64_t first, int64_t length) {
+      cast(target, static_cast<const std::byte*>(from) + first * from_bytes, length);
+    };
+    auto* out = static_cast<std::byte*>(to);
+    streams ? write_streamed(out, to_bytes, begin, end, write) : write(out + begin * to_bytes, begin, end - begin);
   });
 }
 
@@ -97,23 +102,25 @@ void fill(const Array& target, const Scalar& value) {
   int64_t count = 1;
   bool contiguous = true;
   for (size_t d = target.sizes.size(); d-- > 0; count *= target.sizes[d]) contiguous &= target.strides[d] == count;
-  if (contiguous) {
-    parallel_runs(count * target.itemsize(), kRunGrainBytes,
+  const auto fill_run = [&](int64_t nbytes) {
+    parallel_runs(nbytes, kRunGrainBytes,
                   [&](int64_t begin, int64_t end) { filler.fill(target.data + begin, end - begin); });
-    return;
-  }
+  };
+  if (contiguous) return fill_run(count * target.itemsize());
   // Where the target is broadcast, one write is enough, and threads must not race to repeat it.
   DimVector sizes(target.sizes);
   for (size_t d = 0; d < sizes.size(); ++d) sizes[d] = target.strides[d] == 0 ? 1 : sizes[d];
   LoopPlan plan(sizes, {{target.data, target.dtype, sizes, target.strides}, filler.array()});
-  copy(plan);
+  is_one_run(plan, 0) ? fill_run(plan.numel * target.itemsize()) : copy(plan);
 }
 
 void iota(const Array& target, int64_t start, int64_t step) {
   const auto write = [&](auto* out) {
     parallel_runs(target.numel(), kGrainElements, [=](int64_t begin, int64_t end) {
-      // Unsigned, since i * step may wrap on the way to a sum that fits.
-      for (int64_t i = begin; i < end; ++i) out[i] = static_cast<int64_t>(start + static_cast<uint64_t>(i) * step);
+      // Unsigned, since a sum may wrap on the way to one that fits. Local, so that the loop is vectorised.
+      const auto gap = static_cast<uint64_t>(step);
+      uint64_t value = start + begin * gap;
+      for (auto *to = out + begin, *last = out + end; to != last; ++to, value += gap) *to = static_cast<int64_t>(value);
     });
   };
   target.dtype == kLong ? write(target.as<int64_t>()) : write(target.as<double>());

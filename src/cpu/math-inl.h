@@ -39,33 +39,24 @@ constexpr T kExpLimit = kIsFloat<T> ? 86 : 707;
 
 #include "pointwise/tools.inc"
 
-// A polynomial in pairs of terms, which halves the chain of dependent operations.
-template <class T, class... Higher>
-WICK_FN Pack<T> paired_terms(Pack<T> x, Pack<T> square, double c0, Higher... higher) {
-  if constexpr (sizeof...(higher) < 2) {
-    return polynomial(x, c0, higher...);
+// Exponentials.
+
+// (e^r - 1 - r) / r^2 for |r| <= ln 2 / 2.
+template <class T>
+WICK_FN Pack<T> exp_curvature(Pack<T> r) {
+  if constexpr (kIsFloat<T>) {
+    return paired_terms(r, r * r, 0.499999981, 0.166665432, 0.0416672018, 0.00836658032, 0.00138825112);
   } else {
-    return [&](double c1, auto... rest)
-               HWY_ATTR { return fma(paired_terms(x, square, rest...), square, fma(x, c1, c0)); }(higher...);
+    return paired_terms(r, r * r, 0.5, 0.16666666666666677, 0.041666666666666507, 0.0083333333333216077,
+                        0.001388888888896289, 0.00019841269886207363, 2.4801587171861296e-5, 2.7557244104716491e-6,
+                        2.7557402926339324e-7, 2.5109081228189854e-8, 2.0875332452647841e-9);
   }
 }
 
-// Exponentials.
-
-// e^r - 1 for |r| <= ln 2 / 2.
+// e^r - 1 for the same r.
 template <class T>
 WICK_FN Pack<T> expm1_reduced(Pack<T> r) {
-  const Pack<T> square = r * r;
-  if constexpr (kIsFloat<T>) {
-    return fma(square, paired_terms(r, square, 0.499999981, 0.166665432, 0.0416672018, 0.00836658032, 0.00138825112),
-               r);
-  } else {
-    return fma(square,
-               paired_terms(r, square, 0.5, 0.16666666666666677, 0.041666666666666507, 0.0083333333333216077,
-                            0.001388888888896289, 0.00019841269886207363, 2.4801587171861296e-5, 2.7557244104716491e-6,
-                            2.7557402926339324e-7, 2.5109081228189854e-8, 2.0875332452647841e-9),
-               r);
-  }
+  return fma(r * r, exp_curvature(r), r);
 }
 
 // x * 2^n, given n + kShifter, where the result is a normal number.
@@ -104,28 +95,38 @@ WICK_FN Pack<T> expm1_in_range(Pack<T> x) {
   return fma(fraction, power, power - 1);
 }
 
+// e^x 2^shift for any x. It is the rare path of several functions.
+template <class T>
+WICK_FN Pack<T> exp_anywhere(Pack<T> x, int shift) {
+  // Processors are slow to underflow, so what is sure to vanish is not computed.
+  const PackMask<T> vanishes = x < (kIsFloat<T> ? -104 : -746);
+  const Pack<T> far = 2 * kExpLimit<T>;
+  Pack<T> shifted_n;
+  const Pack<T> fraction = reduce_exp(where(vanishes, Pack<T>(0), where(x > far, far, x)), shifted_n) + 1;
+  return where(isnan(x), x, where(vanishes, Pack<T>(0), scale_any(fraction, shifted_n - kShifter<T> + shift)));
+}
+
 // 1.5 ULP. Both paths give the same bits for a number in range.
 template <class T>
 WICK_FN Pack<T> exp(Pack<T> x) {
-  if (HWY_LIKELY(all_true(abs(x) <= kExpLimit<T>))) return exp_in_range(x);
-  const Pack<T> far = 2 * kExpLimit<T>;
-  Pack<T> shifted_n;
-  const Pack<T> fraction = reduce_exp(where(abs(x) > far, copysign(far, x), x), shifted_n) + 1;
-  return where(isnan(x), x, scale_any(fraction, shifted_n - kShifter<T>));
+  return HWY_LIKELY(all_true(abs(x) <= kExpLimit<T>)) ? exp_in_range(x) : exp_anywhere(x, 0);
 }
 
 // 1.5 ULP, and exact at whole numbers.
 template <class T>
 WICK_FN Pack<T> exp2(Pack<T> x) {
   const Pack<T> n = round(x), r = where(x == n, Pack<T>(0), x - n);
-  return where(isnan(x), x, scale_any(expm1_reduced(r * std::numbers::ln2) + 1, n));
+  const Pack<T> fraction = expm1_reduced(r * std::numbers::ln2) + 1;
+  if (HWY_LIKELY(all_true(abs(x) < kExponentBias<T> - 3))) return scale_normal(fraction, n + kShifter<T>);
+  return where(isnan(x), x, scale_any(fraction, n));
 }
 
 // 2.5 ULP.
 template <class T>
 WICK_FN Pack<T> expm1(Pack<T> x) {
-  const Pack<T> result = copysign(expm1_in_range(where(x < -kExpLimit<T>, Pack<T>(-kExpLimit<T>), x)), x);
-  return unless_rare(result, x <= kExpLimit<T>, std::expm1, x);
+  const Pack<T> near = copysign(expm1_in_range(where(x < -kExpLimit<T>, Pack<T>(-kExpLimit<T>), x)), x);
+  const PackMask<T> usual = x <= kExpLimit<T>;
+  return HWY_LIKELY(all_true(usual)) ? near : where(usual, near, exp_anywhere(x, 0));
 }
 
 // 4 ULP.
@@ -135,18 +136,25 @@ WICK_FN Pack<T> tanh(Pack<T> x) {
   return copysign(e / (e + 2), x);
 }
 
+// Far from 0, sinh and cosh are both half of e^a.
+template <class T>
+WICK_FN Pack<T> hyperbolic(Pack<T> near, Pack<T> a) {
+  const PackMask<T> usual = a <= kExpLimit<T>;
+  return HWY_LIKELY(all_true(usual)) ? near : where(usual, near, exp_anywhere(a, -1));
+}
+
 // 4 ULP.
 template <class T>
 WICK_FN Pack<T> sinh(Pack<T> x) {
   const Pack<T> e = expm1_in_range(abs(x));
-  return unless_rare(copysign(0.5 * (e + e / (e + 1)), x), abs(x) <= kExpLimit<T>, std::sinh, x);
+  return copysign(hyperbolic(0.5 * (e + e / (e + 1)), abs(x)), x);
 }
 
 // 2.5 ULP.
 template <class T>
 WICK_FN Pack<T> cosh(Pack<T> x) {
   const Pack<T> e = exp_in_range(abs(x));
-  return unless_rare(fma(e, 0.5, 0.5 / e), abs(x) <= kExpLimit<T>, std::cosh, x);
+  return hyperbolic(fma(e, 0.5, 0.5 / e), abs(x));
 }
 
 // Logarithms.
@@ -233,6 +241,20 @@ WICK_FN Pack<T> log1p(Pack<T> x) {
   return where(sum == 1, x, log(sum) + where(is_positive_normal(sum), (x - (sum - 1)) / sum, Pack<T>(0)));
 }
 
+// Powers.
+
+// x^y for any x, given |x|^y in the lanes that are `known`.
+template <class T>
+WICK_FN Pack<T> signed_power(Pack<T> magnitude, PackMask<T> known, Pack<T> x, Pack<T> y) {
+  using P = Pack<T>;
+  magnitude = where(x == 0, P(0), magnitude);
+  const PackMask<T> whole = round(y) == y, odd = whole & is_odd(y);
+  const P result =
+      where((x < 0) & !whole, P(std::numeric_limits<T>::quiet_NaN()), where(odd, copysign(magnitude, x), magnitude));
+  const PackMask<T> usual = (known & is_positive_normal(abs(x))) | ((x == 0) & (y > 0));
+  return unless_rare(result, usual & (abs(y) < infinity<P>()), std::pow, x, y);
+}
+
 // y log2(x) for half a vector, in double: an error here is multiplied by up to 150 in the result.
 template <class Half>
 WICK_FN Pack<double> log2_of_power(Half f, Half exponent, Half y) {
@@ -261,17 +283,53 @@ WICK_FN Pack<float> pow(Pack<float> x, Pack<float> y) {
   const P fraction = expm1_reduced(narrow(low - round(low), high - round(high)) * std::numbers::ln2) + 1;
   const PackMask<float> usual = is_positive_normal(x) & (abs(n) < 125);
   if (HWY_LIKELY(all_true(usual))) return scale_normal(fraction, n + kShifter<float>);
-
-  const P magnitude = where(x == 0, P(0), scale_any(fraction, n));
-  const PackMask<float> whole = round(y) == y, odd = whole & (round(y * 0.5) != y * 0.5);
-  const P result = where((x < 0) & !whole, P(std::numeric_limits<float>::quiet_NaN()),
-                         where(odd, copysign(magnitude, x), magnitude));
-  return unless_rare(result, (is_positive_normal(abs(x)) | ((x == 0) & (y > 0))) & (abs(y) < infinity<P>()), std::pow,
-                     x, y);
+  return signed_power(scale_any(fraction, n), !isnan(n), x, y);
 }
 
-// 1 ULP, by the C library.
-WICK_FN Pack<double> pow(Pack<double> x, Pack<double> y) { return unless_rare(x, y == 1, std::pow, x, y); }
+// A number held as a sum of two, for twice the digits.
+struct TwoDoubles {
+  Pack<double> high, low;
+};
+
+// For |a| >= |b|, or an a of 0.
+WICK_FN TwoDoubles exact_sum(Pack<double> a, Pack<double> b) { return {a + b, a - (a + b) + b}; }
+
+// It needs a fused product.
+WICK_FN TwoDoubles precise_product(TwoDoubles a, Pack<double> b) {
+  const Pack<double> high = a.high * b;
+  return {high, fma(a.low, b, fma(a.high, b, -high))};
+}
+
+// ln(x) to 64 bits, for a positive normal x. ln(1 + f) = 2 atanh(s) = 2s + 2/3 s^3 + 2/5 s^5 + ...
+WICK_FN TwoDoubles precise_log(Pack<double> x) {
+  using P = Pack<double>;
+  constexpr double kTwoThirds = 2.0 / 3, kTwoThirdsLow = 0x1p-53 / 3;
+  P exponent;
+  const P f = reduce_log(x, exponent), inverse = 1 / (f + 2), s = f * inverse, z = s * s;
+  const P s_low = fma(-s, f, f - 2 * s) * inverse;
+  const TwoDoubles cube = precise_product({z, fma(s, s, -z)}, s), second_term = precise_product(cube, kTwoThirds);
+  const P tail = paired_terms(z, z * z, 2.0 / 5, 2.0 / 7, 2.0 / 9, 2.0 / 11, 2.0 / 13, 2.0 / 15, 2.0 / 17, 2.0 / 19,
+                              2.0 / 21, 2.0 / 23);
+  const TwoDoubles series = exact_sum(2 * s, second_term.high),
+                   sum = exact_sum(exponent * kLn2High<double>, series.high);
+  const P rest =
+      fma(s_low, polynomial(z, 2, 2, 2), fma(exponent, kLn2Low<double>, second_term.low + series.low + sum.low));
+  return exact_sum(sum.high, fma(cube.high, fma(z, tail, kTwoThirdsLow), rest));
+}
+
+// 1 ULP, and 1.5 where the result is near the ends of the range. Without a fused product, the C library does it.
+WICK_FN Pack<double> pow(Pack<double> x, Pack<double> y) {
+  using P = Pack<double>;
+  if constexpr (HWY_NATIVE_FMA == 0) return unless_rare(x, y == 1, std::pow, x, y);
+  const TwoDoubles power = precise_product(precise_log(abs(x)), y);
+  const P shifted_n = fma(power.high, std::numbers::log2e, kShifter<double>), n = shifted_n - kShifter<double>;
+  const TwoDoubles r = exact_sum(fma(n, -kLn2High<double>, power.high), fma(n, -kLn2Low<double>, power.low));
+  const TwoDoubles line = exact_sum(1, r.high);
+  const P fraction = line.high + fma(r.high * r.high, exp_curvature(r.high), fma(r.low, line.high, line.low));
+  const P magnitude = scale_normal(fraction, shifted_n);
+  const PackMask<double> known = abs(power.high) <= kExpLimit<double>;
+  return HWY_LIKELY(all_true(known & is_positive_normal(x))) ? magnitude : signed_power(magnitude, known, x, y);
+}
 
 // The error function.
 
@@ -290,21 +348,23 @@ WICK_FN Pack<T> square_error(Pack<T> a, Pack<T> square) {
 template <class T>
 WICK_FN Pack<T> erfc_of_magnitude(Pack<T> a) {
   constexpr T kCentre = kIsFloat<T> ? 2 : 4, kVanished = kIsFloat<T> ? 10.2 : 27.4;
-  a = where(a > kVanished, Pack<T>(kVanished), a);
+  const PackMask<T> vanishes = a > kVanished;
+  a = where(vanishes, Pack<T>(1), a);
   const Pack<T> inverse = 1 / (a + kCentre), u = (a - kCentre) * inverse, square = a * a;
   Pack<T> scaled;
   if constexpr (kIsFloat<T>) {
     scaled = paired_terms(u, u * u, 1.02158274, -0.687160972, 0.27946962, -0.0364352259, -0.0214835068, 0.00643753482,
                           0.00297902177, -0.000755073671, -0.000461700495);
   } else {
-    scaled = paired_terms(u, u * u, 1.0959956610004911, -0.97654872908088243, 0.7732087022652408, -0.54085383131318799,
-                          0.3308515878777911, -0.17401093724147692, 0.076381514914223683, -0.026370053316615569,
-                          0.0061120556019438902, -0.0002809590710899911, -0.00045505235738834543,
-                          0.00017681391774002176, -3.6363272770420852e-6, -1.8864653686504866e-5, 4.6967564881854123e-6,
-                          1.4324899600758565e-6, -8.4853848741684069e-7, -8.6872581472300261e-8, 1.2435403336051824e-7,
-                          9.6149388348529578e-9, -1.3840486712784768e-8, -2.7665453751323035e-9);
+    scaled =
+        long_polynomial(u, 1.0959956610004911, -0.97654872908088243, 0.7732087022652408, -0.54085383131318799,
+                        0.3308515878777911, -0.17401093724147692, 0.076381514914223683, -0.026370053316615569,
+                        0.0061120556019438902, -0.0002809590710899911, -0.00045505235738834543, 0.00017681391774002176,
+                        -3.6363272770420852e-6, -1.8864653686504866e-5, 4.6967564881854123e-6, 1.4324899600758565e-6,
+                        -8.4853848741684069e-7, -8.6872581472300261e-8, 1.2435403336051824e-7, 9.6149388348529578e-9,
+                        -1.3840486712784768e-8, -2.7665453751323035e-9);
   }
-  return fma(-square_error(a, square), inverse, inverse) * scaled * exp(-square);
+  return where(vanishes, Pack<T>(0), fma(-square_error(a, square), inverse, inverse) * scaled * exp(-square));
 }
 
 // 7 ULP.
@@ -328,7 +388,10 @@ WICK_FN Pack<T> erf(Pack<T> x) {
                          0.0052239776061182438, -0.00085483259293051495, 0.00012055293576665021, -1.492471229822266e-5,
                          1.6447131532495906e-6, -1.6206313514181944e-7, 1.3710979538197595e-8, -7.7794672015157798e-10);
   }
-  return all_true(z < 1) ? small : where(z < 1, small, copysign(1 - erfc_of_magnitude(abs(x)), x));
+  if (all_true(z < 1)) return small;
+  const Pack<T> saturated = kIsFloat<T> ? 4 : 6;  // From here on it rounds to 1.
+  if (all_true(abs(x) >= saturated)) return copysign(Pack<T>(1), x);
+  return where(z < 1, small, copysign(1 - erfc_of_magnitude(minimum(abs(x), saturated)), x));
 }
 
 // The weight of the standard normal distribution beyond a >= 0. The error of 4 + 2 a^2 ULP is about what rounding a
@@ -357,12 +420,23 @@ WICK_FN Pack<T> normal_tail(Pack<T> a) {
   }
 
 WICK_FROM_HIGHWAY(cos, Cos, abs(x) < 39000)
-WICK_FROM_HIGHWAY(asin, Asin, abs(x) <= 1)
-WICK_FROM_HIGHWAY(acos, Acos, abs(x) <= 1)
 WICK_FROM_HIGHWAY(atan, Atan, abs(x) < infinity<Pack<T>>())
 WICK_FROM_HIGHWAY(asinh, Asinh, abs(x) < infinity<Pack<T>>())
-WICK_FROM_HIGHWAY(acosh, Acosh, (x >= 1) & (x < infinity<Pack<T>>()))
-WICK_FROM_HIGHWAY(atanh, Atanh, abs(x) < 1)
+#undef WICK_FROM_HIGHWAY
+
+// These have a domain. Outside it they are NaN, or infinite at a limit.
+
+#define WICK_FROM_HIGHWAY(name, function, inside, is_limit)                                                            \
+  template <class T>                                                                                                   \
+  WICK_FN Pack<T> name(Pack<T> x) {                                                                                    \
+    const Pack<T> outside = where(is_limit, x * infinity<Pack<T>>(), Pack<T>(std::numeric_limits<T>::quiet_NaN()));    \
+    return any_true(inside) ? where(inside, Pack<T>(hn::function(typename Pack<T>::Tag(), x.raw)), outside) : outside; \
+  }
+
+WICK_FROM_HIGHWAY(asin, Asin, abs(x) <= 1, isnan(x))
+WICK_FROM_HIGHWAY(acos, Acos, abs(x) <= 1, isnan(x))
+WICK_FROM_HIGHWAY(acosh, Acosh, (x >= 1) & (x < infinity<Pack<T>>()), x > 1)
+WICK_FROM_HIGHWAY(atanh, Atanh, abs(x) < 1, abs(x) == 1)
 #undef WICK_FROM_HIGHWAY
 
 // Highway's loses the sign of a zero.
@@ -405,6 +479,19 @@ WICK_FN Pack<T> fmod(Pack<T> a, Pack<T> b) {
     const PackMask<T> usual = (quotient < (HWY_NATIVE_FMA != 0 ? kShifter<T> : 2)) & (divisor < infinity<Pack<T>>());
     return unless_rare(copysign(where(rest < 0, rest + divisor, rest), a), usual, std::fmod, a, b);
   }
+}
+
+// Small numbers are divided as doubles throughout, and leave the remainder that is nearest to 0.
+WICK_FN Pack<int64_t> euclid(Pack<int64_t> a, Pack<int64_t> b) {
+  if (!all_true(fits_shifter(a) & fits_shifter(b))) return euclid<Pack<int64_t>>(a, b);
+  const Pack<int64_t> shifter = bit_cast<int64_t>(Pack<double>(kIntegerShifter));
+  Pack<double> x = bit_cast<double>(a + shifter) - kIntegerShifter, y = bit_cast<double>(b + shifter) - kIntegerShifter;
+  for (auto done = y == 0; !all_true(done); done = y == 0) {
+    const Pack<double> rest = fma(-round(x / y), y, x);
+    x = where(done, x, y);
+    y = where(done, y, rest);
+  }
+  return bit_cast<int64_t>(abs(x) + kIntegerShifter) - shifter;
 }
 
 #include "pointwise/complex.inc"

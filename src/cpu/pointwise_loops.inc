@@ -6,6 +6,7 @@
 #define HWY_TARGET_INCLUDE "cpu/pointwise_loops.inc"
 #include <hwy/foreach_target.h>
 
+#include "cpu/bytes-inl.h"
 #include "cpu/float16-inl.h"
 #include "cpu/math-inl.h"
 
@@ -36,14 +37,13 @@ struct Codec {
 template <>
 struct Codec<bool> : Codec<uint8_t> {};
 
+// It moves only whole vectors.
 template <class T>
 struct Codec<std::complex<T>> {
   using Lane = T;
   static constexpr int64_t kBytes = 2 * sizeof(T);
 
-  WICK_FN static Complex<Pack<T>> load(const void* from, int64_t count) {
-    T padded[2 * Pack<T>::kLanes] = {};
-    if (count != kAll) from = std::memcpy(padded, from, static_cast<size_t>(count * kBytes));
+  WICK_FN static Complex<Pack<T>> load(const void* from, int64_t /*count*/) {
     Pack<T> re, im;
     hn::LoadInterleaved2(typename Pack<T>::Tag(), static_cast<const T*>(from), re.raw, im.raw);
     return {re, im};
@@ -52,26 +52,6 @@ struct Codec<std::complex<T>> {
     const auto* parts = static_cast<const T*>(element);
     hn::StoreInterleaved2(Pack<T>(parts[0]).raw, Pack<T>(parts[1]).raw, typename Pack<T>::Tag(), static_cast<T*>(to));
   }
-};
-
-template <class Format>
-struct Codec<detail::Float16<Format>> {
-  using T = detail::Float16<Format>;
-  using Lane = float;
-  static constexpr int64_t kBytes = 2;
-
-  WICK_FN static Pack<float> load(const void* from, int64_t count) {
-    T padded[Pack<float>::kLanes] = {};
-    if (count != kAll) from = std::memcpy(padded, from, static_cast<size_t>(count * kBytes));
-    return load_widened(static_cast<const T*>(from));
-  }
-  WICK_FN static int64_t store(Pack<float> value, void* to, int64_t count) {
-    T padded[Pack<float>::kLanes];
-    store_narrowed(value, count == kAll ? static_cast<T*>(to) : padded);
-    if (count != kAll) std::memcpy(to, padded, static_cast<size_t>(count * kBytes));
-    return kBytes;
-  }
-  WICK_FN static void repeat(const void* element, void* to) { Codec<uint16_t>::repeat(element, to); }
 };
 
 // Bools that choose between lanes of type T.
@@ -101,11 +81,8 @@ WICK_FN int64_t store(Pack<T> value, void* to, int64_t count) {
 }
 
 template <class T>
-WICK_FN int64_t store(Complex<Pack<T>> value, void* to, int64_t count) {
-  T padded[2 * Pack<T>::kLanes];
-  hn::StoreInterleaved2(value.re.raw, value.im.raw, typename Pack<T>::Tag(),
-                        count == kAll ? static_cast<T*>(to) : padded);
-  if (count != kAll) std::memcpy(to, padded, static_cast<size_t>(count) * 2 * sizeof(T));
+WICK_FN int64_t store(Complex<Pack<T>> value, void* to, int64_t /*count*/) {
+  hn::StoreInterleaved2(value.re.raw, value.im.raw, typename Pack<T>::Tag(), static_cast<T*>(to));
   return 2 * sizeof(T);
 }
 
@@ -140,8 +117,6 @@ struct Loop {
     const auto result = F::value(CodecOf<kArguments>::load(in[kArguments], count)...);
     if constexpr (std::is_same_v<T, bool> && (F::traits & kGivesBool) == 0) {
       return store(minimum(result, Pack<uint8_t>(1)), out, count);
-    } else if constexpr (isReducedFloatingType(dtype_of<T>)) {
-      return Codec<T>::store(result, out, count);
     } else {
       return store(result, out, count);
     }
@@ -168,24 +143,139 @@ struct Loop {
     };
     // Each load then steps by a cache line, which sends the hardware's prefetcher further ahead.
     if constexpr (std::is_floating_point_v<T> && is_plain_arithmetic(kInfoOf<F>)) {
+      // It is slower to follow the stores, so a long run asks for the result's lines itself.
+      const size_t lead_bytes = count >= kLongRun ? 512 : 0;
       for (; count >= 2 * kLanes; count -= 2 * kLanes) {
+        for (size_t line = 0; line < 2 * sizeof(Pack<Lane>); line += 64) __builtin_prefetch(out + lead_bytes + line);
         advance();
         advance();
       }
     }
     for (; count >= kLanes; count -= kLanes) advance();
-    if (count > 0) {
+    if (count == 0) return;
+    // A second copy of a long formula would take much time to compile, and save little.
+    if constexpr (isComplexType(dtype_of<T>) || kInfoOf<F>.has(kInDouble)) {
+      static constexpr uint8_t kItemsizes[] = {elementSize(kInfoOf<F>.gives(dtype_of<T>)),
+                                               CodecOf<kArguments>::kBytes...};
+      const Source rest[] = {{in[kArguments], sources[kArguments].repeated}...};
+      run_padded(run, out, rest, count, kLanes, kItemsizes);
+    } else {
       const std::byte* const rest[] = {in[kArguments]...};
       partial_step(out, rest, count);
     }
   }
 };
 
+// Halves are widened a vector at a time. Of bfloat16s, the even and the odd ones each make a vector, with no shuffles.
+template <class T>
+constexpr bool kIsInterleaved = std::is_same_v<T, BFloat16>;
+template <class T>
+constexpr int64_t kNarrowLanes = Pack<float>::kLanes*(kIsInterleaved<T> ? 2 : 1);
+
+using Words = Pack<uint32_t>;
+
+// A NaN must have no bits in its lower half, which holds for all that are made from bfloat16s or from nothing.
+template <bool kRounds>
+WICK_FN void store_interleaved(Pack<float> even, Pack<float> odd, BFloat16* to) {
+  const auto rounded = [](Words bits) HWY_ATTR {
+    return kRounds ? bits + 0x7FFF + (Words(hn::ShiftRight<16>(bits.raw)) & 1) : bits;
+  };
+  const Words upper = kRounds ? rounded(bits_of(odd)) & 0xFFFF0000 : bits_of(odd);
+  bit_cast<uint16_t>(upper | Words(hn::ShiftRight<16>(rounded(bits_of(even)).raw))).store(&to->x);
+}
+
+template <class T>
+HWY_NOINLINE float repeated_value(const Source& source, bool rounds) {
+  if (!source.is_float) return *static_cast<const T*>(source.data);
+  const float value = *static_cast<const float*>(source.data);
+  return rounds || std::isnan(value) ? static_cast<float>(T(value)) : value;
+}
+
+// Reads 16-bit floats as floats. A repeated one is joined to zeros that are read with a step of 0, so one loop serves
+// all cases.
+template <class T>
+struct WideningReader {
+  static constexpr uint8_t kItemsize = sizeof(T);
+  static constexpr T kZeros[kNarrowLanes<T>] = {};
+
+  WICK_FN WideningReader(const Source& source, bool rounds)
+      : next(source.repeated ? kZeros : static_cast<const T*>(source.data)),
+        step(source.repeated ? 0 : kNarrowLanes<T>),
+        constant(source.repeated ? repeated_value<T>(source, rounds) : 0.0F) {}
+
+  WICK_FN Pack<float> read([[maybe_unused]] bool odd) const {
+    if constexpr (kIsInterleaved<T>) {
+      const Words pairs = bit_cast<uint32_t>(Pack<uint16_t>::load(&next->x));
+      return bit_cast<float>(odd ? pairs & 0xFFFF0000 : Words(hn::ShiftLeft<16>(pairs.raw))) | constant;
+    } else {
+      return load_widened(next) | constant;
+    }
+  }
+
+  const T* next;
+  int64_t step;
+  Pack<float> constant;
+};
+
+// Reads the bools that choose between such floats.
+template <class T>
+struct ConditionReader {
+  static constexpr uint8_t kItemsize = 1;
+
+  WICK_FN ConditionReader(const Source& source, bool /*rounds*/)
+      : next(static_cast<const uint8_t*>(source.data)), step(source.repeated ? 0 : kNarrowLanes<T>) {
+    static constexpr uint64_t kUniform[2][4] = {{}, {UINT64_MAX, UINT64_MAX, UINT64_MAX, UINT64_MAX}};
+    if (source.repeated) next = reinterpret_cast<const uint8_t*>(kUniform[*next != 0 ? 1 : 0]);
+  }
+
+  WICK_FN PackMask<float> read([[maybe_unused]] bool odd) const {
+    if constexpr (kIsInterleaved<T>) {
+      const Words pairs = hn::PromoteTo(Words::Tag(), hn::LoadU(NarrowTag(), reinterpret_cast<const uint16_t*>(next)));
+      return mask_cast<float>((pairs & (odd ? 0xFF00 : 0xFF)) != 0);
+    } else {
+      return ConditionCodec<float>::load(next, kAll);
+    }
+  }
+
+  const uint8_t* next;
+  int64_t step;
+};
+
+template <class F, class T, size_t... kArguments>
+struct NarrowLoop {
+  static constexpr int64_t kLanes = kNarrowLanes<T>;
+  static constexpr bool kRoundsResult = !kIsInterleaved<T> || !kInfoOf<F>.has(kNeverRounds);
+  template <size_t kArgument>
+  using ReaderOf =
+      std::conditional_t<kArgument == 0 && kInfoOf<F>.has(kHasCondition), ConditionReader<T>, WideningReader<T>>;
+
+  WICK_FN static void run_with(T* out, const Source* sources, int64_t count, ReaderOf<kArguments>... readers) {
+    for (; count >= kLanes; count -= kLanes, out += kLanes) {
+      if constexpr (kIsInterleaved<T>) {
+        store_interleaved<kRoundsResult>(F::value(readers.read(false)...), F::value(readers.read(true)...), out);
+      } else {
+        store_narrowed(F::value(readers.read(false)...), out);
+      }
+      ((readers.next += readers.step), ...);
+    }
+    if (count == 0) return;
+    static constexpr uint8_t kItemsizes[] = {sizeof(T), ReaderOf<kArguments>::kItemsize...};
+    const Source rest[] = {(sources[kArguments].repeated ? sources[kArguments] : Source{readers.next, false})...};
+    run_padded(run, out, rest, count, kLanes, kItemsizes);
+  }
+
+  static void run(void* result, const Source* sources, int64_t count) {
+    run_with(static_cast<T*>(result), sources, count, ReaderOf<kArguments>(sources[kArguments], !kRoundsResult)...);
+  }
+};
+
 template <class F, class T, size_t... kArguments>
 constexpr PointwiseLoop loop_of(std::index_sequence<kArguments...>) {
   constexpr FormulaInfo kInfo = kInfoOf<F>;
-  if constexpr (kInfo.computes_in(dtype_of<T>) || (isReducedFloatingType(dtype_of<T>) && has_16_bit_loops(kInfo))) {
+  if constexpr (kInfo.computes_in(dtype_of<T>)) {
     return &Loop<F, T, kArguments...>::run;
+  } else if constexpr (isReducedFloatingType(dtype_of<T>) && has_16_bit_loops(kInfo) && kConvertsHalves) {
+    return &NarrowLoop<F, T, kArguments...>::run;
   } else {
     return nullptr;
   }

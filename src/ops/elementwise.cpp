@@ -22,6 +22,13 @@ void check_bound(Operand self, Operand bound, bool is_lower) {
     value.check_fits(promoted_dtype({self, bound}));
 }
 
+// All integers are alike in such a test, so they need not be read.
+Tensor classify(FormulaId test, bool of_integers, Operand self, Into into) {
+  if (into.target == nullptr && isIntegralType(self.dtype(), true))
+    return wick::full_like(self.tensor(), of_integers, kBool);
+  return pointwise(test, {self}, into);
+}
+
 }  // namespace
 
 Tensor add(Operand self, Operand other, Operand alpha, Into into) {
@@ -42,7 +49,12 @@ Tensor div(Operand self, Operand other, std::optional<std::string_view> rounding
   if (!rounding_mode) return pointwise(FormulaId::Div, {self, other}, into);
   WICK_CHECK(rounding_mode == "trunc" || rounding_mode == "floor", "rounding_mode must be 'trunc' or 'floor', got '",
              *rounding_mode, "'");
-  return pointwise(rounding_mode == "trunc" ? FormulaId::TruncDiv : FormulaId::FloorDiv, {self, other}, into);
+  if (rounding_mode == "floor") return ops::floor_divide(self, other, into);
+  return pointwise(FormulaId::TruncDiv, FormulaId::RoundedDiv, {self, other}, into);
+}
+
+Tensor floor_divide(Operand self, Operand other, Into into) {
+  return pointwise(FormulaId::FloorDiv, FormulaId::RoundedDiv, {self, other}, into);
 }
 
 Tensor pow(Operand self, Operand exponent, Into into) {
@@ -52,14 +64,12 @@ Tensor pow(Operand self, Operand exponent, Into into) {
     WICK_CHECK(!isIntegralType(dtype, true) || power.cast<int64_t>() >= 0,
                "integers cannot be raised to the negative power ", power);
     constexpr std::tuple<double, FormulaId, FormulaId> kCheaper[] = {
-        {2, FormulaId::Square, FormulaId::Square},
-        {3, FormulaId::Cube, FormulaId::Cube},
-        {0.5, FormulaId::Sqrt, FormulaId::PowHalf},
-        {-0.5, FormulaId::Rsqrt, FormulaId::PowMinusHalf},
-        {-1, FormulaId::Reciprocal, FormulaId::PowMinusOne}};
+        {2, FormulaId::Square, FormulaId::Square},           {3, FormulaId::Cube, FormulaId::Cube},
+        {0.5, FormulaId::Sqrt, FormulaId::PowHalf},          {-0.5, FormulaId::Rsqrt, FormulaId::PowMinusHalf},
+        {-1, FormulaId::Reciprocal, FormulaId::PowMinusOne}, {-2, FormulaId::InverseSquare, FormulaId::InverseSquare}};
     for (const auto& [value, formula, gradient] : kCheaper) {
-      if (power.equal(value) && dtype == self.dtype() && dtype != kBool)
-        return pointwise(formula, gradient, {self}, into);
+      const bool gives_dtype = dtype == self.dtype() || (isFloatingType(dtype) && info(formula).has(kPromotesToFloat));
+      if (power.equal(value) && gives_dtype && dtype != kBool) return pointwise(formula, gradient, {self}, into);
     }
   }
   return pointwise(FormulaId::Pow, {self, exponent}, into);
@@ -120,6 +130,22 @@ Tensor masked_fill(Operand self, Operand mask, Operand value, Into into) {
   const Tensor filler =
       is_constant ? wick::scalar_tensor(value.value(), self.dtype()) : value.tensor().to(self.dtype());
   return pointwise(FormulaId::Where, {mask, filler, self}, into);
+}
+
+Tensor conj_physical(Operand self, Into into) {
+  if (into.target == nullptr && !isComplexType(self.dtype())) return self.tensor();
+  return pointwise(FormulaId::Conj, {self}, into);
+}
+
+Tensor isnan(Operand self, Into into) { return classify(FormulaId::IsNan, false, self, into); }
+Tensor isinf(Operand self, Into into) { return classify(FormulaId::IsInf, false, self, into); }
+Tensor isposinf(Operand self, Into into) { return classify(FormulaId::IsPosInf, false, self, into); }
+Tensor isneginf(Operand self, Into into) { return classify(FormulaId::IsNegInf, false, self, into); }
+Tensor isfinite(Operand self, Into into) { return classify(FormulaId::IsFinite, true, self, into); }
+
+Tensor signbit(Operand self, Into into) {
+  if (isIntegralType(self.dtype(), false)) return pointwise(FormulaId::Less, {self, Scalar(0)}, into);
+  return classify(FormulaId::SignBit, false, self, into);
 }
 
 Tensor isclose(Operand self, Operand other, double rtol, double atol, bool equal_nan, Into into) {

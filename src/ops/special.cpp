@@ -87,6 +87,23 @@ Tensor glu(const Tensor& self, int64_t dim) {
   return pointwise(FormulaId::Glu, {self.narrow(dim, 0, half), self.narrow(dim, half, half)});
 }
 
+Tensor ldexp(Operand self, Operand other, Into into) {
+  // Exponents that serve many elements are raised once, if each power is a normal float.
+  constexpr int64_t kManyElements = 16384, kManyUses = 8, kModestExponent = 120;
+  const Tensor &x = self.tensor(), &exponents = other.tensor();
+  const ScalarType dtype = promoted_dtype({self, other});
+  if (into.target == nullptr && x.numel() >= std::max(kManyElements, kManyUses * exponents.numel()) &&
+      isFloatingType(dtype) && dtype == x.dtype() && suit_kernel({x, exponents})) {
+    const Tensor wide = exponents.to(toOpMathType(dtype));
+    if ((wide.abs() <= kModestExponent).all().is_nonzero()) {
+      Tensor result = wick::empty({0}, dtype);
+      pointwise(FormulaId::Mul, {x, wide.exp2()}, Into::out(result));
+      return result;
+    }
+  }
+  return pointwise(FormulaId::Ldexp, {self, other}, into);
+}
+
 std::tuple<Tensor, Tensor> frexp(const Tensor& self) {
   if (self.is_floating_point() && suit_kernel({self})) {
     const Tensor mantissas = wick::empty_like(self), exponents = wick::empty_like(self, kInt),
@@ -108,7 +125,8 @@ Tensor float_power(const Scalar& self, const Tensor& exponent) {
   return wick::pow(self, exponent.to(widest_float_for(self, exponent)));
 }
 Tensor float_power(const Tensor& self, const Scalar& exponent) {
-  return self.to(widest_float_for(self, exponent)).pow(exponent);
+  const Tensor wide = self.to(widest_float_for(self, exponent));
+  return wide.is_same(self) || wide.requires_grad() ? wide.pow(exponent) : wide.pow_(exponent);
 }
 
 // Neighbouring floats of one sign have neighbouring bits.

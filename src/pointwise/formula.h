@@ -38,8 +38,17 @@ enum FormulaTrait : unsigned {
 
   kInDouble = 1U << 10,  // Every floating dtype is computed as double, so one set of constants serves them all.
 
-  kFusedGradient = 1U << 11,  // Each gradient is also compiled as a formula of its own, for real numbers.
-  kGradientOnly = 0,          // It has no loops, and lends its gradients to an op that another formula computes.
+  // A cheap formula takes fewer instructions than converting 16-bit floats in passes of their own would. Unless it says
+  // otherwise, one is cheap if it takes both integers and floats and does not divide.
+  kCheap = 1U << 11,
+  kCostly = 1U << 12,
+  // Its result fits any floating dtype that its arguments fit, and rounding them is the same as rounding the result.
+  kNeverRounds = 1U << 13,
+
+  // Each gradient that takes more than dy is also compiled as a formula of its own, for real numbers.
+  kFusedGradient = 1U << 14,
+  kCheapGradient = kFusedGradient,  // And that formula is kCheap.
+  kGradientOnly = 0,                // It has no loops, and lends its gradients to an op that another formula computes.
 
   kFloatMath = kOnFloat | kPromotesToFloat,
   kAnalytic = kFloatMath | kOnComplex,

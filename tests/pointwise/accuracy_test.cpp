@@ -130,6 +130,19 @@ TYPED_TEST(Accuracy, LogarithmsOfPowersAreExact) {
   EXPECT_SAME(log2(exp2(powers * -13)), powers * -13);
 }
 
+TEST(DoublePowers, AreExactWhereTheyCanBeAndCloseElsewhere) {
+  const Tensor bases = arange(-40, 41).unsqueeze(1), exponents = arange(10);
+  EXPECT_SAME(pow(bases.to(kDouble), exponents.to(kDouble)), pow(bases, exponents).to(kDouble));
+  // A base near 1 and a result near the ends of the range ask the most of the logarithm.
+  test::Dice dice(7);
+  const Tensor x = dice.tensor({20000}, kDouble, 0.6, 1.6), y = dice.tensor({20000}, kDouble, -700, 700) / x.log();
+  const std::vector<double> xs = test::values(x), ys = test::values(y), got = test::values(pow(x, y));
+  for (size_t i = 0; i < got.size(); ++i) {
+    const Exact want = powl(xs[i], ys[i]);
+    ASSERT_LE(std::ldexp(std::abs(got[i] - want), 52 - std::ilogb(want)), 1.5) << xs[i] << " " << ys[i];
+  }
+}
+
 TYPED_TEST(Accuracy, ActivationsMatchTheirDefinitions) {
   const struct {
     const char* name;

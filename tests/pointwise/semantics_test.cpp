@@ -1,5 +1,9 @@
 // What pointwise ops give at the edges: integers, wide scalars, infinities, aliasing and bad arguments.
+#include <wick/autograd/autograd.h>
+
+#include <bit>
 #include <cmath>
+#include <numeric>
 
 #include "support/testing.h"
 
@@ -50,6 +54,17 @@ TEST(Integers, ShiftsPastTheWidthShiftEverythingOut) {
     EXPECT_SAME(bitwise_right_shift(20, counts), many({5, 0, 0, 0, 0}, dtype));
     if (dtype == kByte) continue;
     EXPECT_SAME(bitwise_right_shift(-20, counts), many({-5, -1, -1, -1, -1}, dtype));
+  }
+}
+
+TEST(Integers, BytesWrapAsWiderOnesWould) {
+  for (const ScalarType dtype : {kByte, kChar}) {
+    const Tensor a = arange(256).to(dtype), b = a.unsqueeze(1), wide = a.to(kLong), column = b.to(kLong);
+    EXPECT_SAME(add(a * b, b, 3), (wide * column + 3 * column).to(dtype));
+    EXPECT_SAME(bitwise_left_shift(a, b), bitwise_left_shift(wide, column).to(dtype));
+    EXPECT_SAME(bitwise_right_shift(a, b), bitwise_right_shift(wide, column).to(dtype));
+    EXPECT_SAME(signbit(a), signbit(a.to(kFloat)));
+    EXPECT_SAME(a.pow(0.5), a.to(kFloat).sqrt());
   }
 }
 
@@ -105,6 +120,83 @@ TEST(Extremes, FlooredDivisionOfFloatsAgreesWithItsRemainder) {
   const Tensor a = many({1.0, -7.5, 7.5, 3.0}, kDouble), b = many({0.1, 2.0, -2.0, 0.0}, kDouble);
   EXPECT_SAME(floor_divide(a, b), many({9.0, -4.0, -4.0, INFINITY}, kDouble));
   EXPECT_SAME(a % b, many({std::fmod(1.0, 0.1), 0.5, -0.5, NAN}, kDouble));
+}
+
+TEST(Narrow, ResultsAreThoseOfFloatRoundedOnce) {
+  using Op = Tensor (*)(const Tensor&, const Tensor&);
+  const Op ops[] = {
+      [](const Tensor& a, const Tensor&) { return a * 0.3; },
+      [](const Tensor& a, const Tensor&) { return a.abs().rsqrt(); },
+      [](const Tensor& a, const Tensor&) { return a.clamp(-0.3, 0.7); },
+      [](const Tensor& a, const Tensor&) { return a + std::bit_cast<double>(~uint64_t{0}); },
+      [](const Tensor& a, const Tensor& b) { return a / b; },
+      [](const Tensor& a, const Tensor& b) { return copysign(a, b); },
+      [](const Tensor& a, const Tensor&) { return -a.floor(); },
+      [](const Tensor& a, const Tensor& b) { return a.lerp(b, 0.3); },
+      [](const Tensor& a, const Tensor& b) { return add(a, b, 0.3); },
+      [](const Tensor& a, const Tensor& b) { return where(b > 0, a, 0.3); },
+  };
+  const std::pair<std::vector<int64_t>, std::vector<int64_t>> shapes[] = {
+      {{1}, {1}}, {{77}, {77}}, {{77}, {1}}, {{40, 5}, {40, 1}}, {{9, 45}, {9, 1}}, {{300, 45}, {45}}};
+  test::Dice dice(2);
+  for (const ScalarType dtype : {kHalf, kBFloat16}) {
+    for (const auto& [first, second] : shapes) {
+      const Tensor a = dice.tensor(first, dtype), b = dice.tensor(second, dtype);
+      for (const Op op : ops) EXPECT_SAME(op(a, b), op(a.to(kFloat), b.to(kFloat)).to(dtype));
+    }
+  }
+}
+
+TEST(Rows, OfAnyLengthAreBroadcast) {
+  test::Dice dice(3);
+  for (const ScalarType dtype : {kFloat, kLong, kComplexDouble}) {
+    for (const int64_t length : {3, 131, 1025}) {
+      const Tensor a = dice.tensor({20000 / length, length}, dtype), row = dice.tensor({length}, dtype);
+      EXPECT_TRUE(equal(row - a, row.expand_as(a).contiguous() - a)) << dtype << " " << length;
+    }
+  }
+}
+
+TEST(Rows, AResultLargerThanTheCacheIsWhole) {
+  const Tensor row = arange(3001, kFloat), counts = full({4001, 3001}, 2.0F) + row;
+  EXPECT_TRUE(equal((counts - 2).to(kInt), row.to(kInt).expand_as(counts)));
+  EXPECT_TRUE(equal(counts.t().contiguous().t() - counts, zeros_like(counts)));
+}
+
+TEST(Rows, ExponentsThatAreBroadcastGiveTheSamePowers) {
+  test::Dice dice(4);
+  for (const ScalarType dtype : {kHalf, kFloat}) {
+    const Tensor x = dice.tensor({131, 130}, dtype).t();
+    for (const double bound : {9, 300}) {
+      const Tensor exponents = dice.tensor({131}, dtype, -bound, bound);
+      EXPECT_SAME(ldexp(x, exponents), ldexp(x, exponents.expand_as(x).contiguous()));
+    }
+  }
+}
+
+TEST(Integers, AreFiniteAndTheirOwnConjugates) {
+  const Tensor x = many({INT64_MIN, INT64_MAX, 0}, kLong);
+  EXPECT_SAME(isfinite(x), ones_like(x, kBool));
+  for (const Tensor& got : {isnan(x), isinf(x), isposinf(x), isneginf(x)}) EXPECT_SAME(got, zeros_like(x, kBool));
+  EXPECT_TRUE(conj_physical(x).is_same(x));
+}
+
+TEST(Integers, CommonDivisorsMatchTheLanguage) {
+  test::Dice dice(5);
+  for (const int bits : {7, 50, 60}) {
+    std::vector<int64_t> a, b, want;
+    for (int i = 0; i < 300; ++i) {
+      for (auto* list : {&a, &b}) list->push_back((static_cast<int64_t>(dice.bits()) >> (64 - bits)) * 3);
+      want.push_back(std::gcd(a.back(), b.back()));
+    }
+    EXPECT_SAME(gcd(tensor(a), tensor(b)), tensor(want));
+  }
+}
+
+TEST(Gradients, AreZeroThroughFillsAndRoundedQuotients) {
+  const Tensor x = many({1.5, -7.0}).requires_grad_();
+  for (const Tensor& y : {fill(x, 2), fill(x.view({-1}), tensor(2.0)), floor_divide(x, 2), div(3 * x, x, "trunc")})
+    EXPECT_SAME(autodiff::grad({y.sum()}, {x})[0], zeros_like(x));
 }
 
 TEST(Writes, ActAsIfAllInputsWereReadFirst) {

@@ -107,6 +107,25 @@ TEST(Special, MatchTheCLibraryEverywhere) {
   }
 }
 
+TEST(Special, ModifiedBesselFunctionsMatchTheirSeries) {
+  const Tensor x = logspace(-8, 2.8, 500, 10, kDouble);
+  for (const int order : {0, 1}) {
+    std::vector<double> plain, scaled;
+    for (const long double each : test::values(x)) {
+      long double sum = 0, term = order == 0 ? 1 : each / 2;
+      for (int k = 1; term > sum * 1e-20L; term *= each * each / (4 * k * (k + order)), ++k) sum += term;
+      plain.push_back(static_cast<double>(sum));
+      scaled.push_back(static_cast<double>(sum * expl(-each)));
+    }
+    EXPECT_CLOSE(order == 0 ? i0(x) : special_i1(x), doubles(plain), 1e-13, 0);
+    EXPECT_CLOSE(order == 0 ? special_i0e(x) : special_i1e(x), doubles(scaled), 1e-13, 0);
+  }
+  const Tensor narrow = cat({x, x * 1e30}).to(kFloat);
+  EXPECT_CLOSE(special_i0e(narrow).to(kDouble), special_i0e(narrow.to(kDouble)), 1e-6, 0);
+  EXPECT_CLOSE(special_i1e(narrow).to(kDouble), special_i1e(narrow.to(kDouble)), 1e-6, 0);
+  EXPECT_TRUE(i0(tensor({91})).isfinite().item<bool>());  // Though exp(91) is not, in float.
+}
+
 TEST(Special, InversesAndIdentitiesHold) {
   const Tensor p = linspace(0, 1, 2001, kDouble), x = logspace(-5, 2.5, 1000, 10, kDouble);
   EXPECT_CLOSE(special_ndtr(special_ndtri(p)), p, 1e-13, 0);

@@ -23,6 +23,7 @@ class Gradient:
 class Formula:
     name: str
     gradients: list[Gradient]
+    has_cheap_gradients: bool
 
 
 Groups = dict[str, list[Formula]]
@@ -34,14 +35,16 @@ def parse_formula(name: str, traits: str, body: str) -> Formula:
         for function, text in FUNCTION.findall(body)
     }
     sources = {argument: str(i) for i, argument in enumerate(functions.pop("value"))} | {"result": "kResult"}
+    is_cheap = "kCheapGradient" in traits
+    fuses = is_cheap or "kFusedGradient" in traits
     gradients = []
     for function, (_, *taken) in functions.items():
         subject = function.removeprefix("grad_")
         if unknown := sorted({subject, *taken} - sources.keys()):
             raise TableError(f"{name}::{function} names '{unknown[0]}', which is no argument of its value")
-        fused = f"{name}Grad{subject.title()}" if "kFusedGradient" in traits else None
+        fused = f"{name}Grad{subject.title()}" if fuses and taken else None
         gradients.append(Gradient(function, int(sources[subject]), [sources[each] for each in taken], fused))
-    return Formula(name, gradients)
+    return Formula(name, gradients, is_cheap)
 
 
 def read_formulas(folder: Path) -> Groups:
@@ -62,7 +65,8 @@ def fused_gradients(formulas: list[Formula]) -> Iterator[str]:
         for gradient in filter(lambda each: each.fused, formula.gradients):
             call = f"{formula.name}::{gradient.function}(dy, rest...)"
             value = f"WICK_FN static T value(T dy, Rest... rest) {{ return {call}; }}"
-            base = f"Formula<{1 + len(gradient.sources)}, kOnFloat>"
+            traits = "kOnFloat | kCheap" if formula.has_cheap_gradients else "kOnFloat"
+            base = f"Formula<{1 + len(gradient.sources)}, {traits}>"
             yield f"struct {gradient.fused} : {base} {{ template <class T, class... Rest> {value} }};"
 
 

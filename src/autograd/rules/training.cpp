@@ -50,7 +50,7 @@ Backward of_gaps(Recorder& op, const Tensor& self, const Tensor& target, int64_t
   };
 }
 
-// As in PyTorch, a draw or a filling counts as a constant, whatever it replaced or took its parameters from.
+// As in PyTorch, a draw counts as a constant, whatever it replaced or took its parameters from.
 Backward constant() {
   return [](const Tensor&, Gradients& to) {
     for (size_t i = 0; i < to.size(); ++i) to[i] = Tensor();
@@ -94,7 +94,6 @@ WICK_RULE(binary_cross_entropy) {
   };
 }
 
-WICK_RULE(fill_Scalar) { return constant(); }
 WICK_RULE(uniform_) { return constant(); }
 WICK_RULE(normal_) { return constant(); }
 WICK_RULE(exponential_) { return constant(); }

@@ -305,6 +305,8 @@ WICK_WHEN_RECORDED(to_other) { return self.to(other.device(), other.scalar_type(
 WICK_RULE(copy_) { return replacing_gradient(self); }
 WICK_RULE(fill__Tensor) { return replacing_gradient(self); }
 WICK_RULE(fill__Scalar) { return replacing_gradient(self); }
+WICK_RULE(fill_Scalar) { return replacing_gradient(result); }
+WICK_RULE(fill_Tensor) { return replacing_gradient(result); }
 WICK_RULE(zero_) { return replacing_gradient(self); }
 
 // Its composition goes through the bits of its inputs.

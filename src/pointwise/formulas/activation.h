@@ -6,7 +6,7 @@ WICK_FN T gated(T x, T gate) {
   return where((gate == 0) & (x < 0), gate, x * gate);
 }
 
-struct Relu : Formula<1, kOnInteger | kOnFloat | kFusedGradient> {
+struct Relu : Formula<1, kOnInteger | kOnFloat | kCheapGradient | kNeverRounds> {
   template <class T>
   WICK_FN static T value(T x) {
     return where(x < 0, T(0), x);
@@ -17,7 +17,7 @@ struct Relu : Formula<1, kOnInteger | kOnFloat | kFusedGradient> {
   }
 };
 
-struct LeakyRelu : Formula<1, kOnFloat | kFusedGradient, 1> {
+struct LeakyRelu : Formula<1, kOnFloat | kCheap | kCheapGradient, 1> {
   template <class T>
   WICK_FN static T value(T x, T slope) {
     return where(x > 0, x, gated(x, slope));
@@ -28,7 +28,7 @@ struct LeakyRelu : Formula<1, kOnFloat | kFusedGradient, 1> {
   }
 };
 
-struct Threshold : Formula<1, kOnInteger | kOnFloat, 2> {
+struct Threshold : Formula<1, kOnInteger | kOnFloat | kCheapGradient, 2> {
   template <class T>
   WICK_FN static T value(T x, T threshold, T otherwise) {
     return where(x <= threshold, otherwise, x);
@@ -39,9 +39,10 @@ struct Threshold : Formula<1, kOnInteger | kOnFloat, 2> {
   }
 };
 
-struct Elu : Formula<1, kOnFloat | kFusedGradient, 3> {
+struct Elu : Formula<1, kOnFloat | kFusedGradient | kCheap, 3> {
   template <class T>
   WICK_FN static T value(T x, T alpha, T scale, T input_scale) {
+    if (!any_true(x <= 0)) return scale * x;
     return scale * where(x > 0, x, alpha * expm1(x * input_scale));
   }
   template <class T>
@@ -50,7 +51,7 @@ struct Elu : Formula<1, kOnFloat | kFusedGradient, 3> {
   }
 };
 
-struct Sigmoid : Formula<1, kAnalytic | kFusedGradient> {
+struct Sigmoid : Formula<1, kAnalytic | kCheapGradient> {
   template <class T>
   WICK_FN static T value(T x) {
     return logistic(x);
@@ -131,7 +132,7 @@ struct Mish : Formula<1, kOnFloat | kFusedGradient> {
   }
 };
 
-struct HardSigmoid : Formula<1, kOnFloat | kFusedGradient> {
+struct HardSigmoid : Formula<1, kOnFloat | kCheap | kCheapGradient> {
   template <class T>
   WICK_FN static T value(T x) {
     return where(x > 3, T(6), Relu::value(x + 3)) / 6;
@@ -142,7 +143,7 @@ struct HardSigmoid : Formula<1, kOnFloat | kFusedGradient> {
   }
 };
 
-struct HardSwish : Formula<1, kOnFloat | kFusedGradient> {
+struct HardSwish : Formula<1, kOnFloat | kCheap | kCheapGradient> {
   template <class T>
   WICK_FN static T value(T x) {
     return gated(x, HardSigmoid::value(x));

@@ -45,7 +45,7 @@ struct AddScaled : Formula<2, kOnAll, 1> {
   }
 };
 
-struct Mul : Formula<2, kOnAll | kFusedGradient> {
+struct Mul : Formula<2, kOnAll | kCheapGradient> {
   template <class T>
   WICK_FN static T value(T a, T b) {
     return a * b;
@@ -60,7 +60,7 @@ struct Mul : Formula<2, kOnAll | kFusedGradient> {
   }
 };
 
-struct Neg : Formula<1, kOnInteger | kOnFloat | kOnComplex> {
+struct Neg : Formula<1, kOnInteger | kOnFloat | kOnComplex | kNeverRounds> {
   template <class T>
   WICK_FN static T value(T x) {
     return -x;
@@ -71,7 +71,7 @@ struct Neg : Formula<1, kOnInteger | kOnFloat | kOnComplex> {
   }
 };
 
-struct Square : Formula<1, kOnInteger | kOnFloat | kOnComplex | kFusedGradient> {
+struct Square : Formula<1, kOnInteger | kOnFloat | kOnComplex | kCheapGradient> {
   template <class T>
   WICK_FN static T value(T x) {
     return x * x;
@@ -82,7 +82,7 @@ struct Square : Formula<1, kOnInteger | kOnFloat | kOnComplex | kFusedGradient> 
   }
 };
 
-struct Cube : Formula<1, kOnInteger | kOnFloat | kOnComplex> {
+struct Cube : Formula<1, kOnInteger | kOnFloat | kOnComplex | kCheapGradient> {
   template <class T>
   WICK_FN static T value(T x) {
     return x * x * x;
@@ -93,7 +93,7 @@ struct Cube : Formula<1, kOnInteger | kOnFloat | kOnComplex> {
   }
 };
 
-struct Abs : Formula<1, kOnInteger | kOnFloat | kOnComplex | kGivesReal> {
+struct Abs : Formula<1, kOnInteger | kOnFloat | kOnComplex | kGivesReal | kCheapGradient | kNeverRounds> {
   template <class T>
   WICK_FN static auto value(T x) {
     return abs(x);
@@ -104,10 +104,10 @@ struct Abs : Formula<1, kOnInteger | kOnFloat | kOnComplex | kGivesReal> {
   }
 };
 
-struct Sign : Formula<1, kOnReal> {
+struct Sign : Formula<1, kOnReal | kNeverRounds> {
   template <class T>
   WICK_FN static T value(T x) {
-    return where(x > 0, T(1), where(x < 0, T(-1), T(0)));
+    return sgn(x);
   }
   template <class T>
   WICK_FN static T grad_x(T /*dy*/) {
@@ -121,7 +121,7 @@ struct Sgn : Formula<1, kOnAll> {
     if constexpr (is_complex<T>) {
       return where(x == T(0), T(0), T(x.re / abs(x), x.im / abs(x)));
     } else {
-      return Sign::value(x);
+      return sgn(x);
     }
   }
   template <class T>
@@ -143,7 +143,7 @@ struct Conj : Formula<1, kOnAll> {
   }
 };
 
-struct AddProduct : Formula<3, kOnInteger | kOnFloat | kOnComplex, 1> {
+struct AddProduct : Formula<3, kOnInteger | kOnFloat | kOnComplex | kCheapGradient, 1> {
   template <class T>
   WICK_FN static T value(T x, T a, T b, T scale) {
     return x + scale * a * b;
@@ -162,7 +162,7 @@ struct AddProduct : Formula<3, kOnInteger | kOnFloat | kOnComplex, 1> {
   }
 };
 
-struct AddQuotient : Formula<3, kOnFloat | kOnComplex, 1> {
+struct AddQuotient : Formula<3, kOnFloat | kOnComplex | kCheap | kFusedGradient, 1> {
   template <class T>
   WICK_FN static T value(T x, T a, T b, T scale) {
     return x + scale * (a / b);
@@ -182,7 +182,7 @@ struct AddQuotient : Formula<3, kOnFloat | kOnComplex, 1> {
 };
 
 // Measured from the nearer end, so that weights of 0 and 1 give the ends exactly.
-struct Lerp : Formula<3, kOnFloat | kOnComplex> {
+struct Lerp : Formula<3, kOnFloat | kOnComplex | kCheap | kCheapGradient> {
   template <class T>
   WICK_FN static T value(T start, T end, T weight) {
     const auto early = abs(weight) < 0.5;
@@ -202,7 +202,7 @@ struct Lerp : Formula<3, kOnFloat | kOnComplex> {
   }
 };
 
-struct Floor : Formula<1, kOnInteger | kOnFloat> {
+struct Floor : Formula<1, kOnInteger | kOnFloat | kNeverRounds> {
   template <class T>
   WICK_FN static T value(T x) {
     return floor(x);
@@ -213,7 +213,7 @@ struct Floor : Formula<1, kOnInteger | kOnFloat> {
   }
 };
 
-struct Ceil : Formula<1, kOnInteger | kOnFloat> {
+struct Ceil : Formula<1, kOnInteger | kOnFloat | kNeverRounds> {
   template <class T>
   WICK_FN static T value(T x) {
     return ceil(x);
@@ -224,7 +224,7 @@ struct Ceil : Formula<1, kOnInteger | kOnFloat> {
   }
 };
 
-struct Trunc : Formula<1, kOnInteger | kOnFloat> {
+struct Trunc : Formula<1, kOnInteger | kOnFloat | kNeverRounds> {
   template <class T>
   WICK_FN static T value(T x) {
     return trunc(x);
@@ -235,7 +235,7 @@ struct Trunc : Formula<1, kOnInteger | kOnFloat> {
   }
 };
 
-struct Round : Formula<1, kOnInteger | kOnFloat> {
+struct Round : Formula<1, kOnInteger | kOnFloat | kNeverRounds> {
   template <class T>
   WICK_FN static T value(T x) {
     return round(x);
@@ -246,7 +246,7 @@ struct Round : Formula<1, kOnInteger | kOnFloat> {
   }
 };
 
-struct Frac : Formula<1, kOnFloat> {
+struct Frac : Formula<1, kOnFloat | kCheap> {
   template <class T>
   WICK_FN static T value(T x) {
     return x - trunc(x);
@@ -257,7 +257,7 @@ struct Frac : Formula<1, kOnFloat> {
   }
 };
 
-struct CopySign : Formula<2, kFloatMath> {
+struct CopySign : Formula<2, kFloatMath | kCheap | kFusedGradient | kNeverRounds> {
   template <class T>
   WICK_FN static T value(T magnitude, T sign) {
     return copysign(magnitude, sign);

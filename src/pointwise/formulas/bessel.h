@@ -15,17 +15,6 @@ struct BesselSeries {
   }
 };
 
-// The asymptotic series of sqrt(2 pi x) exp(-x) I(x), in 1 / x.
-struct AsymptoticSeries {
-  int order;
-
-  constexpr double operator()(int k) const {
-    double term = 1;
-    for (int j = 1; j <= k; ++j) term *= ((2 * j - 1) * (2 * j - 1) - 4 * order) / (8.0 * j);
-    return term;
-  }
-};
-
 // Terms k and beyond, in pairs.
 template <auto kSeries, int kTerms, int k = 0, class T>
 WICK_FN T sum_of_series(T z) {
@@ -49,18 +38,56 @@ WICK_FN T logarithmic_series(T x, double sign) {
   return (log(x) - kLn2) * bessel_series<kOrder, kTerms>(x, sign) - 0.5 * bessel_series<kOrder, kTerms, true>(x, sign);
 }
 
-// I(x), or I(x) exp(-|x|).
+// I(a) exp(-a) for a >= 0. Times sqrt(a + c), and for order 1 also times (a + c) / a, it is a polynomial in
+// (a - c) / (a + c). In float it is within 1e-6.
 template <int kOrder, class T>
-WICK_FN T bessel_i(T x, bool scaled) {
-  const T a = abs(x);
-  T magnitude = bessel_series<kOrder, 16>(a, 1);
-  if (any_true(a > 4)) magnitude = where(a > 4, bessel_series<kOrder, 38>(a, 1), magnitude);
-  if (scaled) magnitude = magnitude * exp(-a);
-  if (any_true(a > 20)) {
-    const T far = sum_of_series<AsymptoticSeries{kOrder}, 24>(1 / a) * kOneOverRootTwoPi / sqrt(a), root = exp(0.5 * a);
-    magnitude = where(a > 20, scaled ? far : where(a > 1000, root, root * far * root), magnitude);
+WICK_FN T scaled_bessel_i(T a) {
+  constexpr double kCentre = is_single<T> ? 4 : 9;
+  const T s = 1 / (a + kCentre), u = 1 - 2 * kCentre * s;
+  if constexpr (kOrder == 0) {
+    const T smooth =
+        is_single<T>
+            ? long_polynomial(u, 0.58548981, -0.346504033, 0.330012083, -0.357145429, 0.340721041, -0.18116115,
+                              -0.0668278933, 0.145945758, 0.0183543973, -0.108669229, -0.0194309, 0.0773904622,
+                              0.0189700741, -0.0434599146, -0.0099958526, 0.0157115031, 0.00217840774, -0.00263680844)
+            : long_polynomial(u, 0.5725847701046939, -0.30437539807099717, 0.2448796315623035, -0.22163777893731995,
+                              0.21457322629596037, -0.2198386195597971, 0.2383342024473295, -0.2698313138582056,
+                              0.3024001900986041, -0.30111105437646973, 0.21872815694176703, -0.049848863884278116,
+                              -0.11225771617100508, 0.12797046398691192, 0.010208189610679362, -0.10986422088746463,
+                              0.02711692351319867, 0.08805289198165644, -0.03169649075539253, -0.07654623291728464,
+                              0.0228657462855108, 0.06971488568767414, -0.009625227509089196, -0.06040837839234738,
+                              -0.002039054606203627, 0.04563020704133979, 0.008068887313928463, -0.028069660991925812,
+                              -0.00801911051208174, 0.013215376548564074, 0.004837522253920275, -0.00441618669828945,
+                              -0.0018768078369134809, 0.0009263088594008195, 0.000433761060164215,
+                              -9.128533045198456e-5, -4.565989665854307e-5);
+    return where(a == 0, T(1), sqrt(s) * smooth);
+  } else {
+    const T smooth =
+        is_single<T>
+            ? long_polynomial(u, 1.01116741, -1.24942088, 1.14037716, -0.727187514, 0.145719752, 0.248363689,
+                              -0.166764259, -0.126856372, 0.111853756, 0.107315533, -0.0637776256, -0.0943773761,
+                              0.0272783749, 0.0622185059, -0.00721954368, -0.025158409, 0.000836034014, 0.00457393983)
+            : long_polynomial(u, 1.0795397865290186, -1.517513900075916, 1.7602248547600707, -1.8800406852046545,
+                              1.8982096104876964, -1.8152323764221934, 1.6166664235002757, -1.2806704658363484,
+                              0.8051002480791144, -0.2597391898509362, -0.1797879509313066, 0.31020491519953003,
+                              -0.1079450543085379, -0.152848755469586, 0.14955096413365124, 0.06714608121992063,
+                              -0.13254102280878177, -0.04040446446007832, 0.1107957844544749, 0.04281361268844504,
+                              -0.0909129744882258, -0.05596529403385272, 0.07036840773984156, 0.06699309110363816,
+                              -0.048537721890026794, -0.06690706811751823, 0.028248758774695782, 0.0537283446260351,
+                              -0.01316281537578079, -0.033599566279387046, 0.004632756821149004, 0.015695342999292032,
+                              -0.0011385206205475132, -0.005136062854017161, 0.000171182763753294,
+                              0.0010476319454166337, -1.1577419818017643e-5, -0.00010005097707389355);
+    return where(a < kCentre, a * s, 1 - kCentre * s) * sqrt(s) * smooth;
   }
-  return kOrder == 0 ? magnitude : copysign(magnitude, x);
+}
+
+// I(a) for a >= 0.
+template <int kOrder, class T>
+WICK_FN T bessel_i(T a) {
+  const T near = bessel_series<kOrder, 16>(a, 1);
+  if (!any_true(a > 4)) return near;
+  const T root = exp(0.5 * a);  // The whole exponential overflows before the result does.
+  return where(a > 4, where(a > 1000, root * root, root * scaled_bessel_i<kOrder>(a) * root), near);
 }
 
 // K(x), or K(x) exp(x). Past 2, sqrt(x) exp(x) K(x) is a polynomial in 4 / x - 1.
@@ -138,7 +165,7 @@ WICK_FN T bessel_cylinder(T x, bool second_kind) {
 struct BesselI0 : Formula<1, kFloatMath | kInDouble> {
   template <class T>
   WICK_FN static T value(T x) {
-    return bessel_i<0>(x, false);
+    return bessel_i<0>(abs(x));
   }
   template <class T>
   WICK_FN static T grad_x(T dy, T x) {
@@ -146,10 +173,10 @@ struct BesselI0 : Formula<1, kFloatMath | kInDouble> {
   }
 };
 
-struct BesselI0Scaled : Formula<1, kFloatMath | kInDouble> {
+struct BesselI0Scaled : Formula<1, kFloatMath> {
   template <class T>
   WICK_FN static T value(T x) {
-    return bessel_i<0>(x, true);
+    return scaled_bessel_i<0>(abs(x));
   }
   template <class T>
   WICK_FN static T grad_x(T dy, T x, T result) {
@@ -160,7 +187,7 @@ struct BesselI0Scaled : Formula<1, kFloatMath | kInDouble> {
 struct BesselI1 : Formula<1, kFloatMath | kInDouble> {
   template <class T>
   WICK_FN static T value(T x) {
-    return bessel_i<1>(x, false);
+    return copysign(bessel_i<1>(abs(x)), x);
   }
   template <class T>
   WICK_FN static T grad_x(T dy, T x, T result) {
@@ -168,10 +195,10 @@ struct BesselI1 : Formula<1, kFloatMath | kInDouble> {
   }
 };
 
-struct BesselI1Scaled : Formula<1, kFloatMath | kInDouble> {
+struct BesselI1Scaled : Formula<1, kFloatMath> {
   template <class T>
   WICK_FN static T value(T x) {
-    return bessel_i<1>(x, true);
+    return copysign(scaled_bessel_i<1>(abs(x)), x);
   }
   template <class T>
   WICK_FN static T grad_x(T dy, T x, T result) {
@@ -281,34 +308,39 @@ struct AiryAi : Formula<1, kFloatMath | kInDouble> {
   WICK_FN static T value(T x) {
     const T cube = x * x * x;
     T even = 0.35502805388781723926, odd = -0.25881940379280679840 * x, near = 0;
-    for (int k = 3; k <= 66; k += 3) {
+    const auto is_far = (x < -4) | (x > 2);
+    for (int k = 3, last = any_true(!is_far) ? 66 : 0; k <= last; k += 3) {
       near = near + (even + odd);
       even = even * cube * (1.0 / (k * (k - 1)));
       odd = odd * cube * (1.0 / (k * (k + 1)));
     }
-    if (!any_true((x < -4) | (x > 2))) return near;
+    if (!any_true(is_far)) return near;
     const T root = sqrt(abs(x)), z = abs(x) * root * 2 / 3, u = 50 / (z * z) - 1;
     const T right =
         exp(-z) / sqrt(root) *
-        polynomial(3.75 / z - 1, 0.27746747028531199, -0.0041411910159448983, 0.00040208300036598173,
-                   -6.5060259604527278e-5, 1.38831376975397e-5, -3.5497637307439521e-6, 1.0337762363636719e-6,
-                   -3.3252219089753327e-7, 1.1577729914120647e-7, -4.3024278612103222e-8, 1.6814495895803118e-8,
-                   -6.8555330192996792e-9, 3.1142141522034199e-9, -1.4927505437485928e-9, 3.4232001299175017e-10,
-                   -1.3700347370563255e-11, 4.1752784539617014e-10, -3.2440982360309224e-10, -1.4431765012804674e-10,
-                   1.2725179324312098e-10, 6.3739575337341445e-11, -4.409565964371502e-11);
-    const T left =
-        root * 0.57735026918962576451 *
-        oscillation(
-            z,
-            polynomial(u, 0.99927843012457861, -0.00070214043505157053, 1.7988245770525369e-5, -1.2563405648471259e-6,
-                       1.5133789672630759e-7, -2.5801302651183676e-8, 5.6012832673978904e-9, -1.4537289547810005e-9,
-                       4.2799556242035132e-10, -1.3855445547243582e-10, 5.9105658602145205e-11, -2.7389930369074269e-11,
-                       6.7680777575700582e-13, 2.6745517772089761e-12, 5.3975684430131581e-12, -3.3773497303396792e-12),
-            polynomial(u, -0.068725412717596805, 0.0006827728071848237, -3.247417959452278e-5, 3.1777304596954721e-6,
-                       -4.7774056080977125e-7, 9.5610543611129347e-8, -2.3484643462801277e-8, 6.734137866652679e-9,
-                       -2.1391600873465999e-9, 7.3298886791062862e-10, -3.547519299975677e-10, 1.8175567424415049e-10,
-                       8.0474377324479071e-12, -2.816592378489176e-11, -4.0602987898395101e-11, 2.6676155156969284e-11),
-            kRootHalf, kRootHalf);
+        long_polynomial(3.75 / z - 1, 0.27746747028531199, -0.0041411910159448983, 0.00040208300036598173,
+                        -6.5060259604527278e-5, 1.38831376975397e-5, -3.5497637307439521e-6, 1.0337762363636719e-6,
+                        -3.3252219089753327e-7, 1.1577729914120647e-7, -4.3024278612103222e-8, 1.6814495895803118e-8,
+                        -6.8555330192996792e-9, 3.1142141522034199e-9, -1.4927505437485928e-9, 3.4232001299175017e-10,
+                        -1.3700347370563255e-11, 4.1752784539617014e-10, -3.2440982360309224e-10,
+                        -1.4431765012804674e-10, 1.2725179324312098e-10, 6.3739575337341445e-11,
+                        -4.409565964371502e-11);
+    if (!any_true(x < -4)) return where(x > 2, right, near);
+    const T left = root * 0.57735026918962576451 *
+                   oscillation(z,
+                               long_polynomial(u, 0.99927843012457861, -0.00070214043505157053, 1.7988245770525369e-5,
+                                               -1.2563405648471259e-6, 1.5133789672630759e-7, -2.5801302651183676e-8,
+                                               5.6012832673978904e-9, -1.4537289547810005e-9, 4.2799556242035132e-10,
+                                               -1.3855445547243582e-10, 5.9105658602145205e-11, -2.7389930369074269e-11,
+                                               6.7680777575700582e-13, 2.6745517772089761e-12, 5.3975684430131581e-12,
+                                               -3.3773497303396792e-12),
+                               long_polynomial(u, -0.068725412717596805, 0.0006827728071848237, -3.247417959452278e-5,
+                                               3.1777304596954721e-6, -4.7774056080977125e-7, 9.5610543611129347e-8,
+                                               -2.3484643462801277e-8, 6.734137866652679e-9, -2.1391600873465999e-9,
+                                               7.3298886791062862e-10, -3.547519299975677e-10, 1.8175567424415049e-10,
+                                               8.0474377324479071e-12, -2.816592378489176e-11, -4.0602987898395101e-11,
+                                               2.6676155156969284e-11),
+                               kRootHalf, kRootHalf);
     return where(x < -4, where(x == -infinity<T>(), T(0), left), where(x > 2, right, near));
   }
 };

@@ -83,7 +83,7 @@ struct IsClose : Formula<2, kOnFloat | kOnComplex | kGivesBool, 3> {
   }
 };
 
-struct Where : Formula<3, kOnAll | kHasCondition> {
+struct Where : Formula<3, kOnAll | kHasCondition | kNeverRounds> {
   template <class Condition, class T>
   WICK_FN static T value(Condition condition, T a, T b) {
     return where(condition, a, b);
@@ -98,7 +98,7 @@ struct Where : Formula<3, kOnAll | kHasCondition> {
   }
 };
 
-struct Maximum : Formula<2, kOnReal> {
+struct Maximum : Formula<2, kOnReal | kCheapGradient | kNeverRounds> {
   template <class T>
   WICK_FN static T value(T a, T b) {
     return maximum(a, b);
@@ -114,7 +114,7 @@ struct Maximum : Formula<2, kOnReal> {
   }
 };
 
-struct Minimum : Formula<2, kOnReal> {
+struct Minimum : Formula<2, kOnReal | kCheapGradient | kNeverRounds> {
   template <class T>
   WICK_FN static T value(T a, T b) {
     return minimum(a, b);
@@ -129,7 +129,7 @@ struct Minimum : Formula<2, kOnReal> {
   }
 };
 
-struct Fmax : Formula<2, kOnReal> {
+struct Fmax : Formula<2, kOnReal | kFusedGradient | kNeverRounds> {
   template <class T>
   WICK_FN static T value(T a, T b) {
     return where(isnan(a) | (a < b), b, a);
@@ -144,7 +144,7 @@ struct Fmax : Formula<2, kOnReal> {
   }
 };
 
-struct Fmin : Formula<2, kOnReal> {
+struct Fmin : Formula<2, kOnReal | kFusedGradient | kNeverRounds> {
   template <class T>
   WICK_FN static T value(T a, T b) {
     return where(isnan(a) | (a > b), b, a);
@@ -159,7 +159,7 @@ struct Fmin : Formula<2, kOnReal> {
   }
 };
 
-struct Clamp : Formula<3, kOnReal> {
+struct Clamp : Formula<3, kOnReal | kCheapGradient | kNeverRounds> {
   template <class T>
   WICK_FN static T value(T x, T low, T high) {
     return minimum(maximum(x, low), high);
@@ -178,19 +178,19 @@ struct Clamp : Formula<3, kOnReal> {
   }
 };
 
-struct NanToNum : Formula<1, kOnFloat, 3> {
+struct NanToNum : Formula<1, kOnFloat | kCheap | kFusedGradient | kNeverRounds, 3> {
   template <class T>
   WICK_FN static T value(T x, T nan, T positive, T negative) {
     return where(isnan(x), nan, where(IsInf::value(x), where(x > 0, positive, negative), x));
   }
   template <class T>
   WICK_FN static T grad_x(T dy, T x) {
-    return where(isfinite(x), dy, T(0));
+    return where(abs(x) < infinity<T>(), dy, T(0));
   }
 };
 
 // A clamp between numbers passes no gradient at its bounds.
-struct ClampAbove : Formula<2, kGradientOnly> {
+struct ClampAbove : Formula<2, kGradientOnly | kCheapGradient> {
   template <class T>
   WICK_FN static T value(T x, T low);
   template <class T>
@@ -199,7 +199,7 @@ struct ClampAbove : Formula<2, kGradientOnly> {
   }
 };
 
-struct ClampBelow : Formula<2, kGradientOnly> {
+struct ClampBelow : Formula<2, kGradientOnly | kCheapGradient> {
   template <class T>
   WICK_FN static T value(T x, T high);
   template <class T>
@@ -208,7 +208,7 @@ struct ClampBelow : Formula<2, kGradientOnly> {
   }
 };
 
-struct ClampBetween : Formula<3, kGradientOnly | kFusedGradient> {
+struct ClampBetween : Formula<3, kGradientOnly | kCheapGradient> {
   template <class T>
   WICK_FN static T value(T x, T low, T high);
   template <class T>

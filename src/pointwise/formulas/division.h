@@ -1,6 +1,6 @@
 // Quotients and remainders.
 
-struct Div : Formula<2, kAnalytic | kFusedGradient> {
+struct Div : Formula<2, kAnalytic | kCheap | kCheapGradient> {
   template <class T>
   WICK_FN static T value(T a, T b) {
     return a / b;
@@ -15,7 +15,7 @@ struct Div : Formula<2, kAnalytic | kFusedGradient> {
   }
 };
 
-struct Reciprocal : Formula<1, kAnalytic> {
+struct Reciprocal : Formula<1, kAnalytic | kCheap | kCheapGradient> {
   template <class T>
   WICK_FN static T value(T x) {
     return T(1) / x;
@@ -31,18 +31,10 @@ struct TruncDiv : Formula<2, kOnInteger | kOnFloat | kDivides> {
   WICK_FN static T value(T a, T b) {
     return trunc(a / b);
   }
-  template <class T>
-  WICK_FN static T grad_a(T /*dy*/) {
-    return T(0);
-  }
-  template <class T>
-  WICK_FN static T grad_b(T /*dy*/) {
-    return T(0);
-  }
 };
 
 // Takes the sign of the dividend.
-struct Fmod : Formula<2, kOnInteger | kOnFloat | kDivides> {
+struct Fmod : Formula<2, kOnInteger | kOnFloat | kDivides | kFusedGradient> {
   template <class T>
   WICK_FN static T value(T a, T b) {
     return fmod(a, b);
@@ -93,6 +85,12 @@ struct FloorDiv : Formula<2, kOnInteger | kOnFloat | kDivides> {
       return where(b == 0, a / b, where(quotient == 0, copysign(quotient, a / b), quotient));
     }
   }
+};
+
+// A rounded quotient is flat between its steps.
+struct RoundedDiv : Formula<2, kGradientOnly> {
+  template <class T>
+  WICK_FN static T value(T a, T b);
   template <class T>
   WICK_FN static T grad_a(T /*dy*/) {
     return T(0);

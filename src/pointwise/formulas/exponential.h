@@ -1,6 +1,6 @@
 // Powers, logarithms and the error function.
 
-struct Exp : Formula<1, kAnalytic | kFusedGradient> {
+struct Exp : Formula<1, kAnalytic | kCheapGradient> {
   template <class T>
   WICK_FN static T value(T x) {
     return exp(x);
@@ -11,7 +11,7 @@ struct Exp : Formula<1, kAnalytic | kFusedGradient> {
   }
 };
 
-struct Exp2 : Formula<1, kAnalytic> {
+struct Exp2 : Formula<1, kAnalytic | kCheapGradient> {
   template <class T>
   WICK_FN static T value(T x) {
     return exp2(x);
@@ -22,7 +22,7 @@ struct Exp2 : Formula<1, kAnalytic> {
   }
 };
 
-struct Expm1 : Formula<1, kAnalytic> {
+struct Expm1 : Formula<1, kAnalytic | kCheapGradient> {
   template <class T>
   WICK_FN static T value(T x) {
     return expm1(x);
@@ -33,7 +33,7 @@ struct Expm1 : Formula<1, kAnalytic> {
   }
 };
 
-struct Log : Formula<1, kAnalytic | kFusedGradient> {
+struct Log : Formula<1, kAnalytic | kCheapGradient> {
   template <class T>
   WICK_FN static T value(T x) {
     return log(x);
@@ -44,7 +44,7 @@ struct Log : Formula<1, kAnalytic | kFusedGradient> {
   }
 };
 
-struct Log2 : Formula<1, kAnalytic> {
+struct Log2 : Formula<1, kAnalytic | kCheapGradient> {
   template <class T>
   WICK_FN static T value(T x) {
     return log2(x);
@@ -55,7 +55,7 @@ struct Log2 : Formula<1, kAnalytic> {
   }
 };
 
-struct Log10 : Formula<1, kAnalytic> {
+struct Log10 : Formula<1, kAnalytic | kCheapGradient> {
   template <class T>
   WICK_FN static T value(T x) {
     return log10(x);
@@ -66,7 +66,7 @@ struct Log10 : Formula<1, kAnalytic> {
   }
 };
 
-struct Log1p : Formula<1, kAnalytic> {
+struct Log1p : Formula<1, kAnalytic | kCheapGradient> {
   template <class T>
   WICK_FN static T value(T x) {
     return log1p(x);
@@ -77,7 +77,7 @@ struct Log1p : Formula<1, kAnalytic> {
   }
 };
 
-struct Sqrt : Formula<1, kAnalytic | kFusedGradient> {
+struct Sqrt : Formula<1, kAnalytic | kCheap | kCheapGradient> {
   template <class T>
   WICK_FN static T value(T x) {
     return sqrt(x);
@@ -88,7 +88,7 @@ struct Sqrt : Formula<1, kAnalytic | kFusedGradient> {
   }
 };
 
-struct Rsqrt : Formula<1, kAnalytic | kFusedGradient> {
+struct Rsqrt : Formula<1, kAnalytic | kCheap | kCheapGradient> {
   template <class T>
   WICK_FN static T value(T x) {
     return T(1) / sqrt(x);
@@ -99,7 +99,18 @@ struct Rsqrt : Formula<1, kAnalytic | kFusedGradient> {
   }
 };
 
-struct Pow : Formula<2, kOnInteger | kOnFloat | kOnComplex> {
+struct InverseSquare : Formula<1, kAnalytic | kCheap | kFusedGradient> {
+  template <class T>
+  WICK_FN static T value(T x) {
+    return T(1) / (x * x);
+  }
+  template <class T>
+  WICK_FN static T grad_x(T dy, T x) {
+    return -2 * dy * (value(x) / x);
+  }
+};
+
+struct Pow : Formula<2, kOnInteger | kOnFloat | kOnComplex | kCostly> {
   template <class T>
   WICK_FN static T value(T base, T exponent) {
     if constexpr (is_integer<T>) {
@@ -126,7 +137,7 @@ struct Pow : Formula<2, kOnInteger | kOnFloat | kOnComplex> {
   }
 };
 
-struct Hypot : Formula<2, kOnFloat> {
+struct Hypot : Formula<2, kOnFloat | kFusedGradient> {
   template <class T>
   WICK_FN static T value(T a, T b) {
     return hypot(a, b);
@@ -141,7 +152,7 @@ struct Hypot : Formula<2, kOnFloat> {
   }
 };
 
-struct LogAddExp : Formula<2, kOnFloat | kOnComplex> {
+struct LogAddExp : Formula<2, kOnFloat | kOnComplex | kFusedGradient> {
   template <class T>
   WICK_FN static T value(T a, T b) {
     T larger = a, smaller = b;
@@ -173,7 +184,7 @@ struct Erf : Formula<1, kFloatMath | kFusedGradient> {
   }
 };
 
-struct Erfc : Formula<1, kFloatMath> {
+struct Erfc : Formula<1, kFloatMath | kFusedGradient> {
   template <class T>
   WICK_FN static T value(T x) {
     return erfc(x);
@@ -185,25 +196,25 @@ struct Erfc : Formula<1, kFloatMath> {
 };
 
 // Unlike Sqrt, Rsqrt and Reciprocal, pow saves its input, so its result may be written in place.
-struct PowHalf : Formula<1, kGradientOnly> {
+struct PowHalf : Formula<1, kGradientOnly | kCheapGradient> {
   template <class T>
   WICK_FN static T value(T x);
   template <class T>
   WICK_FN static T grad_x(T dy, T x) {
-    return 0.5 * dy * rsqrt(x);
+    return 0.5 * dy / sqrt(x);
   }
 };
 
-struct PowMinusHalf : Formula<1, kGradientOnly> {
+struct PowMinusHalf : Formula<1, kGradientOnly | kFusedGradient> {
   template <class T>
   WICK_FN static T value(T x);
   template <class T>
   WICK_FN static T grad_x(T dy, T x) {
-    return -0.5 * dy * pow(x, T(-1.5));
+    return -0.5 * dy / x / sqrt(x);
   }
 };
 
-struct PowMinusOne : Formula<1, kGradientOnly> {
+struct PowMinusOne : Formula<1, kGradientOnly | kFusedGradient> {
   template <class T>
   WICK_FN static T value(T x);
   template <class T>

@@ -11,17 +11,21 @@ WICK_FN T stirling_rest(T x) {
 // For x >= 0. Below 10 it steps to 2 + t with |t| <= 1/2, where ln(Gamma) is t P(t).
 template <class T>
 WICK_FN T log_gamma_of_positive(T x) {
+  const T log_x = log(x), far = (x - 0.5) * (log_x - 1) + (0.41893853320467274178 + stirling_rest(x));
+  if (!any_true(x < 10)) return far;
   const T t = x - round(x);
   T product = 1;
   for (int k = 2; k < 10; ++k) product = where(round(x) > k, product * (t + k), product);
   const T near =
-      t * polynomial(t, 0.42278433509846714, 0.32246703342411331, -0.067352301053195761, 0.020580808427765946,
-                     -0.0073855510289252489, 0.0028905103318425738, -0.0011927539013280371, 0.00050966949509021971,
-                     -0.00022315497227852282, 9.9457944478536848e-5, -4.4923771838211071e-5, 2.0503541834040651e-5,
-                     -9.4560790238883301e-6, 4.3935297120140156e-6, -1.9748268989605918e-6, 8.9988218308156154e-7,
-                     -5.8061099836288967e-7, 2.977237661122191e-7);
-  const T stepped = where(round(x) > 1, near + log(product), near - log1p(t) - where(round(x) == 0, log(x), T(0)));
-  const T far = (x - 0.5) * (log(x) - 1) + (0.41893853320467274178 + stirling_rest(x));
+      t * long_polynomial(t, 0.42278433509846714, 0.32246703342411331, -0.067352301053195761, 0.020580808427765946,
+                          -0.0073855510289252489, 0.0028905103318425738, -0.0011927539013280371, 0.00050966949509021971,
+                          -0.00022315497227852282, 9.9457944478536848e-5, -4.4923771838211071e-5, 2.0503541834040651e-5,
+                          -9.4560790238883301e-6, 4.3935297120140156e-6, -1.9748268989605918e-6, 8.9988218308156154e-7,
+                          -5.8061099836288967e-7, 2.977237661122191e-7);
+  T stepped = near;
+  if (any_true(round(x) > 2)) stepped = near + log(product);
+  if (any_true(round(x) < 2))
+    stepped = where(round(x) < 2, near - log1p(t) - where(round(x) == 0, log_x, T(0)), stepped);
   return where(x < 10, stepped, far);
 }
 
@@ -92,6 +96,7 @@ WICK_FN T hurwitz_sum(T s, T q) {
 struct Zeta : Formula<2, kFloatMath | kInDouble, 1> {
   template <class T>
   WICK_FN static T value(T s, T q, T scale) {
+    if (!any_true(!(s < 1))) return not_a_number<T>();
     const T fraction = q - floor(q);
     T sum = hurwitz_sum(s, where(q < 0, fraction, q));
     if (any_true(q < 0)) {
@@ -117,7 +122,7 @@ WICK_FN T incomplete_gamma(T a, T x, bool upper) {
   const T weight = exp(where(a < 10, a * log(x) - x - log_gamma_of_positive(a + 1),
                              a * (log_ratio - d) - 0.5 * log(2 * kPi * a) - stirling_rest(a)));
   const auto by_series = x < a + 1;
-  const auto solvable = (weight > 0) & (a < kHuge);
+  const auto solvable = (weight > 0) & (a > 0) & (a < kHuge);
 
   T sum = 1, term = 1;
   for (T k = a + 1;; k = k + 1) {

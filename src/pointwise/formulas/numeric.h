@@ -45,19 +45,14 @@ struct BinaryExponent : Formula<1, kOnFloat> {
 struct Gcd : Formula<2, kOnInteger> {
   template <class T>
   WICK_FN static T value(T a, T b) {
-    while (any_true(b != 0)) {
-      const T rest = where(b != 0, fmod(a, b), b);
-      a = where(b != 0, b, a);
-      b = rest;
-    }
-    return abs(a);
+    return euclid(a, b);
   }
 };
 
 struct Lcm : Formula<2, kOnInteger> {
   template <class T>
   WICK_FN static T value(T a, T b) {
-    return abs(a / Gcd::value(a, b) * b);
+    return abs(a / euclid(a, b) * b);
   }
 };
 
@@ -68,7 +63,7 @@ struct Heaviside : Formula<2, kOnReal> {
   }
 };
 
-struct Radians : Formula<1, kFloatMath> {
+struct Radians : Formula<1, kFloatMath | kCheap> {
   template <class T>
   WICK_FN static T value(T x) {
     return x * (kPi / 180);
@@ -79,7 +74,7 @@ struct Radians : Formula<1, kFloatMath> {
   }
 };
 
-struct Degrees : Formula<1, kFloatMath> {
+struct Degrees : Formula<1, kFloatMath | kCheap> {
   template <class T>
   WICK_FN static T value(T x) {
     return x * (180 / kPi);
@@ -94,8 +89,9 @@ struct Degrees : Formula<1, kFloatMath> {
 struct RoundDecimals : Formula<1, kOnFloat, 2> {
   template <class T>
   WICK_FN static T value(T x, T up, T down) {
-    const T scaled = x * up / down;
-    return where(abs(scaled) < infinity<T>(), round(scaled) * down / up, x);
+    const bool is_coarse = any_true(down != 1);
+    const T scaled = is_coarse ? x / down : x * up;
+    return where(abs(scaled) < infinity<T>(), is_coarse ? round(scaled) * down : round(scaled) / up, x);
   }
   template <class T>
   WICK_FN static T grad_x(T /*dy*/) {
@@ -104,7 +100,7 @@ struct RoundDecimals : Formula<1, kOnFloat, 2> {
 };
 
 // Within 6 ULP.
-struct Sinc : Formula<1, kAnalytic> {
+struct Sinc : Formula<1, kAnalytic | kFusedGradient> {
   template <class T>
   WICK_FN static T value(T x) {
     if constexpr (is_complex<T>) {
@@ -120,7 +116,7 @@ struct Sinc : Formula<1, kAnalytic> {
   }
 };
 
-struct LogAddExp2 : Formula<2, kOnFloat> {
+struct LogAddExp2 : Formula<2, kOnFloat | kFusedGradient> {
   template <class T>
   WICK_FN static T value(T a, T b) {
     return maximum(a, b) + log1p(exp2(-where(a == b, T(0), abs(a - b)))) * kLog2E;
@@ -149,7 +145,7 @@ struct IsNegInf : Formula<1, kFloatMath | kGivesBool> {
   }
 };
 
-struct HardShrink : Formula<1, kOnFloat, 1> {
+struct HardShrink : Formula<1, kOnFloat | kCheap | kCheapGradient, 1> {
   template <class T>
   WICK_FN static T value(T x, T limit) {
     return where(abs(x) <= limit, T(0), x);
@@ -160,7 +156,7 @@ struct HardShrink : Formula<1, kOnFloat, 1> {
   }
 };
 
-struct SoftShrink : Formula<1, kOnFloat, 1> {
+struct SoftShrink : Formula<1, kOnFloat | kCheap | kCheapGradient, 1> {
   template <class T>
   WICK_FN static T value(T x, T limit) {
     return where(abs(x) <= limit, T(0), x - copysign(limit, x));
@@ -171,7 +167,7 @@ struct SoftShrink : Formula<1, kOnFloat, 1> {
   }
 };
 
-struct Prelu : Formula<2, kOnFloat | kFusedGradient> {
+struct Prelu : Formula<2, kOnFloat | kCheap | kCheapGradient> {
   template <class T>
   WICK_FN static T value(T x, T slope) {
     return where(x > 0, x, x * slope);
@@ -186,7 +182,7 @@ struct Prelu : Formula<2, kOnFloat | kFusedGradient> {
   }
 };
 
-struct Glu : Formula<2, kOnFloat> {
+struct Glu : Formula<2, kOnFloat | kFusedGradient> {
   template <class T>
   WICK_FN static T value(T x, T gate) {
     return x / (1 + exp(-gate));

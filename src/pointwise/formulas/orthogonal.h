@@ -6,19 +6,21 @@ enum class Family : char { chebyshev, hermite, probabilists_hermite, laguerre, l
 template <Family kFamily, class T>
 WICK_FN T recur(T x, T n, T first) {
   n = trunc(n);
-  T previous = 1, current = first;
-  for (int k = 1;; ++k) {
-    const auto active = (n > k) & (n < 0x1p24) & (abs(current) < infinity<T>());
-    if (!any_true(active)) break;
-    T next = 2 * x * current - previous;
-    if constexpr (kFamily == Family::hermite) next = 2 * (x * current - k * previous);
-    if constexpr (kFamily == Family::probabilists_hermite) next = x * current - k * previous;
+  // Lanes that have their result run on, so that no step waits for a choice.
+  T previous = 1, current = first, result = first, k = 1;
+  for (auto active = (n > 1) & (n < 0x1p24) & (abs(first) < infinity<T>()); any_true(active);) {
+    T next = fma(2 * x, current, -previous);
+    if constexpr (kFamily == Family::hermite) next = fma(2 * x, current, -2 * k * previous);
+    if constexpr (kFamily == Family::probabilists_hermite) next = fma(x, current, -k * previous);
     if constexpr (kFamily == Family::laguerre) next = ((2 * k + 1 - x) * current - k * previous) / (k + 1);
     if constexpr (kFamily == Family::legendre) next = ((2 * k + 1) * x * current - k * previous) / (k + 1);
     previous = current;
-    current = where(active, next, current);
+    current = next;
+    result = where(active, next, result);
+    k = k + 1;
+    active = active & (n > k) & (abs(next) < infinity<T>());
   }
-  return where(n < 0, T(0), where(n == 0, T(1), where(n < 0x1p24, current, not_a_number<T>())));
+  return where(n < 0, T(0), where(n == 0, T(1), where(n < 0x1p24, result, not_a_number<T>())));
 }
 
 struct ChebyshevT : Formula<2, kFloatMath | kInDouble> {

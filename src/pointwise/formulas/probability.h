@@ -9,7 +9,7 @@ WICK_FN T scaled_erfc(T x) {
 }
 
 // Within 1e-13.
-struct Erfcx : Formula<1, kFloatMath | kInDouble> {
+struct Erfcx : Formula<1, kFloatMath | kInDouble | kFusedGradient> {
   template <class T>
   WICK_FN static T value(T x) {
     return scaled_erfc(x);
@@ -20,11 +20,11 @@ struct Erfcx : Formula<1, kFloatMath | kInDouble> {
   }
 };
 
-// Within 1e-12.
-struct Ndtr : Formula<1, kFloatMath | kInDouble> {
+// Within 4 + 2 x^2 ULP on the left, and 4 on the right.
+struct Ndtr : Formula<1, kFloatMath | kFusedGradient> {
   template <class T>
   WICK_FN static T value(T x) {
-    return 0.5 * erfc(x * -kRootHalf);
+    return normal_cdf(x);
   }
   template <class T>
   WICK_FN static T grad_x(T dy, T x) {
@@ -33,7 +33,7 @@ struct Ndtr : Formula<1, kFloatMath | kInDouble> {
 };
 
 // Within 1e-12.
-struct LogNdtr : Formula<1, kFloatMath | kInDouble> {
+struct LogNdtr : Formula<1, kFloatMath | kInDouble | kFusedGradient> {
   template <class T>
   WICK_FN static T value(T x) {
     const T t = x * kRootHalf;
@@ -49,27 +49,30 @@ struct LogNdtr : Formula<1, kFloatMath | kInDouble> {
 // Beyond, Newton's method works on ln(q).
 template <class T>
 WICK_FN T inverse_error_function(T y, T q) {
+  if (!any_true(q > 0)) return where(q == 0, infinity<T>(), not_a_number<T>());
   const T u = -3.125 - log(q * (1 + y));
   const T central =
       y * (is_single<T>
                ? polynomial(u, 1.65365456, 0.240158181, -0.00603368315, -0.000740698709, 0.000186759402, -1.38870197e-5,
                             -1.37997428e-6, 4.25662791e-7, -2.56528767e-8, -4.60764651e-9, 6.98368073e-10)
-               : polynomial(u, 1.6536545626831027, 0.24015818242558834, -0.0060336708714268511, -0.00074070253415464312,
-                            0.00018673420801981187, -1.3882523393957482e-5, -1.3654691758785657e-6,
-                            4.2347881682224596e-7, -2.9070391275641319e-8, -4.1126604371632182e-9, 1.051223377050429e-9,
-                            -5.4143032839195044e-11, -1.2978805369932566e-11, 2.6305268312595183e-12,
-                            -8.0719259389900407e-14, -4.0020031087558495e-14, 6.5213335115022385e-15,
-                            -3.9401881223043201e-17, -1.2215637192404172e-16, 1.5510787009902525e-17,
-                            6.0750507020724139e-19, -3.4734793888538035e-19, 1.9992599888615349e-20,
-                            3.1940155481362711e-21, -3.5932028927020695e-22));
-  if (!any_true(!(u < 3.125))) return central;
+               : long_polynomial(
+                     u, 1.6536545626831027, 0.24015818242558834, -0.0060336708714268511, -0.00074070253415464312,
+                     0.00018673420801981187, -1.3882523393957482e-5, -1.3654691758785657e-6, 4.2347881682224596e-7,
+                     -2.9070391275641319e-8, -4.1126604371632182e-9, 1.051223377050429e-9, -5.4143032839195044e-11,
+                     -1.2978805369932566e-11, 2.6305268312595183e-12, -8.0719259389900407e-14, -4.0020031087558495e-14,
+                     6.5213335115022385e-15, -3.9401881223043201e-17, -1.2215637192404172e-16, 1.5510787009902525e-17,
+                     6.0750507020724139e-19, -3.4734793888538035e-19, 1.9992599888615349e-20, 3.1940155481362711e-21,
+                     -3.5932028927020695e-22));
+  const auto is_far = (u >= 3.125) & (q > 0);
+  const T near = where(q == 0, infinity<T>(), central);
+  if (!any_true(is_far)) return near;
   const T log_q = log(q);
   T x = sqrt(-log_q) * 0.85;
   for (int step = 0; step < 5; ++step) {
     const T scaled = scaled_erfc(x);
     x = x + 0.88622692545275801365 * (log(scaled) - x * x - log_q) * scaled;
   }
-  return where(u < 3.125, central, where(q == 0, infinity<T>(), x));
+  return where(is_far, x, near);
 }
 
 // Within 1e-14, or 4e-7 in float.
@@ -86,7 +89,7 @@ struct Erfinv : Formula<1, kFloatMath> {
 };
 
 // Within 1e-14, or 4e-7 in float.
-struct Ndtri : Formula<1, kFloatMath> {
+struct Ndtri : Formula<1, kFloatMath | kFusedGradient> {
   template <class T>
   WICK_FN static T value(T p) {
     return copysign(inverse_error_function(abs(2 * p - 1), 2 * minimum(p, 1 - p)), p - 0.5) * (2 * kRootHalf);
@@ -98,11 +101,14 @@ struct Ndtri : Formula<1, kFloatMath> {
 };
 
 // Within 4 ULP.
-struct Logit : Formula<1, kFloatMath, 2> {
+struct Logit : Formula<1, kFloatMath | kCheapGradient, 2> {
   template <class T>
   WICK_FN static T value(T x, T low, T high) {
     const T p = where(x < low, low, where(x > high, high, x));
-    return where(p < 0.25, log(p / (1 - p)), log1p((2 * p - 1) / (1 - p)));
+    // Near 1/2 it is log1p of the odds less 1, and what rounding the sum lost is put back.
+    const auto is_small = p < 0.25;
+    const T ratio = where(is_small, p, 2 * p - 1) / (1 - p), odds = where(is_small, ratio, ratio + 1);
+    return log(odds) + where(is_small | !(odds < 4), T(0), (ratio - (odds - 1)) / odds);
   }
   template <class T>
   WICK_FN static T grad_x(T dy, T x, T low, T high) {
@@ -110,7 +116,7 @@ struct Logit : Formula<1, kFloatMath, 2> {
   }
 };
 
-struct XLogY : Formula<2, kFloatMath> {
+struct XLogY : Formula<2, kFloatMath | kFusedGradient> {
   template <class T>
   WICK_FN static T value(T x, T y) {
     return where((x == 0) & !isnan(y), T(0), x * log(y));
@@ -125,7 +131,7 @@ struct XLogY : Formula<2, kFloatMath> {
   }
 };
 
-struct XLog1pY : Formula<2, kFloatMath> {
+struct XLog1pY : Formula<2, kFloatMath | kFusedGradient> {
   template <class T>
   WICK_FN static T value(T x, T y) {
     return where((x == 0) & !isnan(y), T(0), x * log1p(y));
@@ -140,7 +146,7 @@ struct XLog1pY : Formula<2, kFloatMath> {
   }
 };
 
-struct Entropy : Formula<1, kFloatMath> {
+struct Entropy : Formula<1, kFloatMath | kFusedGradient> {
   template <class T>
   WICK_FN static T value(T x) {
     return where(x < 0, -infinity<T>(), where(x == 0, T(0), -x * log(x)));

@@ -1,6 +1,6 @@
 // The circular and hyperbolic functions, and their inverses.
 
-struct Sin : Formula<1, kAnalytic> {
+struct Sin : Formula<1, kAnalytic | kFusedGradient> {
   template <class T>
   WICK_FN static T value(T x) {
     return sin(x);
@@ -11,7 +11,7 @@ struct Sin : Formula<1, kAnalytic> {
   }
 };
 
-struct Cos : Formula<1, kAnalytic> {
+struct Cos : Formula<1, kAnalytic | kFusedGradient> {
   template <class T>
   WICK_FN static T value(T x) {
     return cos(x);
@@ -22,7 +22,7 @@ struct Cos : Formula<1, kAnalytic> {
   }
 };
 
-struct Tan : Formula<1, kAnalytic> {
+struct Tan : Formula<1, kAnalytic | kCheapGradient> {
   template <class T>
   WICK_FN static T value(T x) {
     return tan(x);
@@ -33,29 +33,29 @@ struct Tan : Formula<1, kAnalytic> {
   }
 };
 
-struct Asin : Formula<1, kAnalytic> {
+struct Asin : Formula<1, kAnalytic | kFusedGradient> {
   template <class T>
   WICK_FN static T value(T x) {
     return asin(x);
   }
   template <class T>
   WICK_FN static T grad_x(T dy, T x) {
-    return dy * rsqrt(1 - x * x);
+    return dy / sqrt(1 - x * x);
   }
 };
 
-struct Acos : Formula<1, kAnalytic> {
+struct Acos : Formula<1, kAnalytic | kFusedGradient> {
   template <class T>
   WICK_FN static T value(T x) {
     return acos(x);
   }
   template <class T>
   WICK_FN static T grad_x(T dy, T x) {
-    return -dy * rsqrt(1 - x * x);
+    return -dy / sqrt(1 - x * x);
   }
 };
 
-struct Atan : Formula<1, kAnalytic> {
+struct Atan : Formula<1, kAnalytic | kCheapGradient> {
   template <class T>
   WICK_FN static T value(T x) {
     return atan(x);
@@ -66,7 +66,7 @@ struct Atan : Formula<1, kAnalytic> {
   }
 };
 
-struct Atan2 : Formula<2, kFloatMath> {
+struct Atan2 : Formula<2, kFloatMath | kFusedGradient> {
   template <class T>
   WICK_FN static T value(T y, T x) {
     return atan2(y, x);
@@ -98,7 +98,7 @@ struct Angle : Formula<1, kAnalytic | kGivesReal> {
   }
 };
 
-struct Sinh : Formula<1, kAnalytic> {
+struct Sinh : Formula<1, kAnalytic | kFusedGradient> {
   template <class T>
   WICK_FN static T value(T x) {
     return sinh(x);
@@ -109,7 +109,7 @@ struct Sinh : Formula<1, kAnalytic> {
   }
 };
 
-struct Cosh : Formula<1, kAnalytic> {
+struct Cosh : Formula<1, kAnalytic | kFusedGradient> {
   template <class T>
   WICK_FN static T value(T x) {
     return cosh(x);
@@ -120,7 +120,7 @@ struct Cosh : Formula<1, kAnalytic> {
   }
 };
 
-struct Tanh : Formula<1, kAnalytic | kFusedGradient> {
+struct Tanh : Formula<1, kAnalytic | kCheapGradient> {
   template <class T>
   WICK_FN static T value(T x) {
     return tanh(x);
@@ -131,29 +131,29 @@ struct Tanh : Formula<1, kAnalytic | kFusedGradient> {
   }
 };
 
-struct Asinh : Formula<1, kAnalytic> {
+struct Asinh : Formula<1, kAnalytic | kFusedGradient> {
   template <class T>
   WICK_FN static T value(T x) {
     return asinh(x);
   }
   template <class T>
   WICK_FN static T grad_x(T dy, T x) {
-    return dy * rsqrt(x * x + 1);
+    return dy / sqrt(x * x + 1);
   }
 };
 
-struct Acosh : Formula<1, kAnalytic> {
+struct Acosh : Formula<1, kAnalytic | kFusedGradient> {
   template <class T>
   WICK_FN static T value(T x) {
     return acosh(x);
   }
   template <class T>
   WICK_FN static T grad_x(T dy, T x) {
-    return dy * rsqrt(x + 1) * rsqrt(x - 1);
+    return dy / (sqrt(x + 1) * sqrt(x - 1));
   }
 };
 
-struct Atanh : Formula<1, kAnalytic> {
+struct Atanh : Formula<1, kAnalytic | kCheapGradient> {
   template <class T>
   WICK_FN static T value(T x) {
     return atanh(x);
