@@ -2,6 +2,7 @@
 #include "autograd/rule.h"
 #include "ops/backward.h"
 #include "ops/boundary.h"
+#include "ops/pointwise.h"
 #include "ops/widening.h"
 
 namespace wick::autodiff {
@@ -37,6 +38,26 @@ Backward adaptive_pool(const Tensor& self, int rank, IntArrayRef output_size) {
   return [pixels = pool.window.input_pixels()](const Tensor& grad, Gradients& to) {
     return (grad / pixels).expand(to.sizes(0));
   };
+}
+
+// For the gradient of an average pool, whose own gradient is that pool. It reads only the sizes of its second tensor.
+template <class Pool>
+Backward pooled_again(Pool pool) {
+  return [pool](const Tensor& grad, Gradients& to) {
+    if (to.needs(1)) to[1] = Tensor();
+    if (!to.needs(0)) return;
+    const IntArrayRef sizes = to.sizes(0);
+    to[0] = grad.is_complex() ? complex(pool(real(grad), sizes), pool(imag(grad), sizes)) : pool(grad, sizes);
+  };
+}
+
+template <class Pool>
+Backward pooled_again(Pool pool, IntArrayRef kernel_size, IntArrayRef stride, IntArrayRef padding, bool ceil_mode,
+                      bool count_include_pad, std::optional<int64_t> divisor) {
+  return pooled_again([=, kernel = DimVector(kernel_size), steps = DimVector(stride), pads = DimVector(padding)](
+                          const Tensor& images, IntArrayRef) {
+    return pool(images, kernel, steps, pads, ceil_mode, count_include_pad, divisor);
+  });
 }
 
 Backward softmax(Recorder& op, const Tensor& result, int64_t dim, bool logarithmic) {
@@ -105,6 +126,30 @@ WICK_RULE(avg_pool3d) {
 WICK_RULE(adaptive_avg_pool1d) { return adaptive_pool(self, 1, output_size); }
 WICK_RULE(adaptive_avg_pool2d) { return adaptive_pool(self, 2, output_size); }
 WICK_RULE(adaptive_avg_pool3d) { return adaptive_pool(self, 3, output_size); }
+
+WICK_RULE(avg_pool2d_backward) {
+  return pooled_again(avg_pool2d, kernel_size, stride, padding, ceil_mode, count_include_pad, divisor_override);
+}
+WICK_RULE(avg_pool3d_backward) {
+  return pooled_again(avg_pool3d, kernel_size, stride, padding, ceil_mode, count_include_pad, divisor_override);
+}
+WICK_RULE(_adaptive_avg_pool2d_backward) {
+  return pooled_again([](const Tensor& images, IntArrayRef sizes) {
+    return adaptive_avg_pool2d(images, sizes.slice(sizes.size() - 2));
+  });
+}
+WICK_RULE(_adaptive_avg_pool3d_backward) {
+  return pooled_again([](const Tensor& images, IntArrayRef sizes) {
+    return adaptive_avg_pool3d(images, sizes.slice(sizes.size() - 3));
+  });
+}
+
+// With one step for both halves, their gradients are joined and not added to zeros.
+WICK_WHEN_RECORDED(glu) {
+  if (self.size(dim) % 2 != 0) return ops::glu(self, dim);  // It refuses that.
+  const std::vector<Tensor> halves = self.chunk(2, dim);
+  return ops::pointwise(FormulaId::Glu, {halves[0], halves[1]});
+}
 
 WICK_RULE(softmax_int) { return softmax(op, result, dim, false); }
 WICK_RULE(_softmax) { return softmax(op, result, dim, false); }
