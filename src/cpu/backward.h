@@ -25,9 +25,9 @@ struct LossTotals {
   double loss = 0, weight = 0;
 };
 
-// The slices' input is log-probabilities. Their result has one loss for each slice, and may be null.
-// It takes any floating dtype, with weights in that of the arithmetic.
-LossTotals negative_log_likelihood(const Slices& slices, const Labels& labels);
+// The slices' input is log-probabilities of any floating dtype, with these three strides, and the weights have the
+// dtype of the arithmetic. The result has one loss for each slice, and may be null.
+LossTotals negative_log_likelihood(const Slices& slices, const int64_t* strides, const Labels& labels);
 
 // The gradient of slice i's loss is scale * grad[i * grad_step]. If the slices' input is null, the result is the
 // gradient of the log-probabilities. Otherwise those are the input, and it is that of the scores that they came from.

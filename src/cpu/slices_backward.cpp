@@ -59,21 +59,51 @@ void share_slices(const Slices& slices, const Work& work) {
   });
 }
 
+template <class P>
+WICK_FN P softmax_slope(P y, P dy, P sum, bool logarithmic) {
+  return logarithmic ? fma(probability_of(y), -sum, dy) : y * (dy - sum);
+}
+
+// For rows of a few vectors, where setting up a long sum would cost more than the row does.
+template <class T>
+void softmax_backward_short_rows(T* to, const T* y, const T* dy, int64_t rows, int64_t length, bool logarithmic) {
+  using P = Wide<T>;
+  constexpr int64_t kLanes = P::kLanes;
+  const int64_t whole = (length - 1) / kLanes * kLanes;
+  const auto present = first_lanes<opmath_type<T>>(length - whole);
+  // A last vector may run on into the next rows, which are written later.
+  for (int64_t left = rows * length; left > 0; left -= length, to += length, y += length, dy += length) {
+    const P last_y = load_up_to(y + whole, left - whole), last_dy = load_up_to(dy + whole, left - whole);
+    P sum = where(present, logarithmic ? last_dy : last_dy * last_y, P(0));
+    for (int64_t i = 0; i < whole; i += kLanes)
+      sum = fma(logarithmic ? P(1) : load_widened(y + i), load_widened(dy + i), sum);
+    sum = hn::SumOfLanes(typename P::Tag(), sum.raw);
+    for (int64_t i = 0; i < whole; i += kLanes)
+      store_narrowed(softmax_slope(load_widened(y + i), load_widened(dy + i), sum, logarithmic), to + i);
+    store_up_to(softmax_slope(last_y, last_dy, sum, logarithmic), to + whole, left - whole);
+  }
+}
+
 template <class T>
 void softmax_backward_as(const Slices& slices, const T* grad, bool logarithmic) {
   using P = Wide<T>;
   const int64_t length = slices.length, inner = slices.inner;
+  if (inner == 1 && length <= 8 * P::kLanes) {
+    return parallel_for(0, slices.outer, ceil_div(kGrainElements, length), [&](int64_t first, int64_t last) {
+      const int64_t at = first * length;
+      softmax_backward_short_rows(reinterpret_cast<T*>(slices.result) + at,
+                                  reinterpret_cast<const T*>(slices.input) + at, grad + at, last - first, length,
+                                  logarithmic);
+    });
+  }
   share_slices(slices, [&](int64_t, int64_t offset, int64_t width) HWY_ATTR {
     T* to = reinterpret_cast<T*>(slices.result) + offset;
     const T *output = reinterpret_cast<const T*>(slices.input) + offset, *from = grad + offset;
     const auto result = [&](int64_t i, int64_t count, P sum) WICK_LAMBDA {
-      const P y = load_up_to(output + i, count), dy = load_up_to(from + i, count);
-      return logarithmic ? fma(probability_of(y), -sum, dy) : y * (dy - sum);
+      return softmax_slope(load_up_to(output + i, count), load_up_to(from + i, count), sum, logarithmic);
     };
     if (inner == 1) {
-      const auto term = [&](P dy, int64_t i)
-                            WICK_LAMBDA { return logarithmic ? dy : dy * load_up_to(output + i, length); };
-      const P sum = sum_row(from, length, term).terms;
+      const P sum = logarithmic ? sum_of(from, length) : centered_dot(output, 0, from, length);
       return write_row(to, length, [&](int64_t i, int64_t count) WICK_LAMBDA { return result(i, count, sum); });
     }
     HWY_ALIGN opmath_type<T> sums[kStrip] = {};
@@ -131,7 +161,7 @@ WICK_FN T weight_of_class(const Labels& labels, int64_t target, int64_t classes)
 }
 
 template <class T>
-LossTotals negative_log_likelihood_as(const Slices& slices, const Labels& labels) {
+LossTotals negative_log_likelihood_as(const Slices& slices, const int64_t* strides, const Labels& labels) {
   using Lane = opmath_type<T>;
   constexpr int64_t kBlock = 2048;
   const int64_t inner = slices.inner, count = slices.outer * inner;
@@ -146,7 +176,7 @@ LossTotals negative_log_likelihood_as(const Slices& slices, const Labels& labels
         Lane loss = 0;
         if (const int64_t target = labels.targets[i]; target != labels.ignored) {
           const Lane weight = weight_of_class<Lane>(labels, target, slices.length);
-          loss = -static_cast<Lane>(scores[(outer * slices.length + target) * inner + column]) * weight;
+          loss = -static_cast<Lane>(scores[outer * strides[0] + target * strides[1] + column * strides[2]]) * weight;
           totals.loss += loss, totals.weight += weight;
         }
         if (losses != nullptr) losses[i] = loss;
@@ -402,8 +432,9 @@ bool running_product_backward_any(const Slices& slices, const void* products, co
                                                                static_cast<const float*>(grad));
 }
 
-LossTotals negative_log_likelihood_any(const Slices& slices, const Labels& labels) {
-  return visit_floating(slices.dtype, [&]<class T>() { return negative_log_likelihood_as<T>(slices, labels); });
+LossTotals negative_log_likelihood_any(const Slices& slices, const int64_t* strides, const Labels& labels) {
+  return visit_floating(slices.dtype,
+                        [&]<class T>() { return negative_log_likelihood_as<T>(slices, strides, labels); });
 }
 
 void negative_log_likelihood_backward_any(const Slices& slices, const Labels& labels, const void* grad,
@@ -435,8 +466,8 @@ void softmax_backward(const Slices& slices, const void* grad, bool logarithmic) 
 bool running_product_backward(const Slices& slices, const void* products, const void* grad) {
   return WICK_BEST(running_product_backward_any)(slices, products, grad);
 }
-LossTotals negative_log_likelihood(const Slices& slices, const Labels& labels) {
-  return WICK_BEST(negative_log_likelihood_any)(slices, labels);
+LossTotals negative_log_likelihood(const Slices& slices, const int64_t* strides, const Labels& labels) {
+  return WICK_BEST(negative_log_likelihood_any)(slices, strides, labels);
 }
 void negative_log_likelihood_backward(const Slices& slices, const Labels& labels, const void* grad, int64_t grad_step,
                                       double scale) {

@@ -51,6 +51,13 @@ struct Picks {
   Tensor ignored, classes, shares;
 };
 
+// Those of the scores as [batch, classes, the rest], if they can be viewed so.
+std::optional<DimVector> strides_as_slices(const Tensor& scores) {
+  if (scores.dim() <= 2) return DimVector{scores.stride(0), scores.stride(-1), 0};
+  const IntArrayRef sizes = scores.sizes();
+  return view_strides(sizes, scores.strides(), {sizes[0], sizes[1], multiply_integers(sizes.slice(2))});
+}
+
 Tensor number_as(double value, ScalarType dtype) {
   Tensor result = new_tensor({}, dtype, kCPU);
   Scalar(value).store(bytes_of(result), dtype);
@@ -72,7 +79,8 @@ std::tuple<Tensor, Tensor> nll_loss_forward(const Tensor& self, const Tensor& ta
   check_floating(self);
   const Tensor labels = checked_labels(self.sizes(), target, weight, reduction);
   const ScalarType dtype = self.scalar_type(), compute = toOpMathType(dtype);
-  if (!suit_kernel({self, weight}) || !self.is_contiguous()) {
+  const std::optional<DimVector> strides = strides_as_slices(self);
+  if (!suit_kernel({self, weight}) || !strides) {
     const Picks picks(self.sizes(), labels, weight, ignore_index);
     const Tensor losses = (-picks.from(self) * picks.shares).masked_fill_(picks.ignored, 0);
     const Tensor total = picks.shares.sum(compute);
@@ -83,7 +91,7 @@ std::tuple<Tensor, Tensor> nll_loss_forward(const Tensor& self, const Tensor& ta
   Slices slices = slices_along(self, self, class_dim(self.sizes()));
   slices.result = losses.defined() ? bytes_of(losses) : nullptr;
   const auto [loss, total] = cpu::negative_log_likelihood(
-      slices, {labels.const_data_ptr<int64_t>(), weight ? bytes_of(weights) : nullptr, ignore_index});
+      slices, strides->data(), {labels.const_data_ptr<int64_t>(), weight ? bytes_of(weights) : nullptr, ignore_index});
   return {losses.defined() ? losses : number_as(reduction == kMean ? loss / total : loss, dtype),
           number_as(total, compute)};
 }

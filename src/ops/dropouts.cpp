@@ -57,9 +57,9 @@ Tensor rrelu(const Tensor& self, const Scalar& lower, const Scalar& upper, bool 
   WICK_CHECK(low <= high, "the lower bound ", lower, " is above the upper bound ", upper);
   if (!training) return wick::leaky_relu(self, (low + high) / 2);
   // Only the elements that need a slope draw one.
-  const Tensor leaking = self <= 0, draws = self.new_empty({leaking.sum().item<int64_t>()}, kDouble);
-  draws.uniform_(low, high, generator);
-  return self.new_ones(self.sizes()).masked_scatter_(leaking, draws.to(self.scalar_type())) * self;
+  const Tensor leaking = (self <= 0).flatten().nonzero().view(-1);
+  const Tensor draws = wick::empty_like(leaking, kDouble).uniform_(low, high, generator).to(self.scalar_type());
+  return self.new_ones({self.numel()}).index_copy_(0, leaking, draws).view(self.sizes()) * self;
 }
 
 }  // namespace wick::ops
