@@ -29,6 +29,7 @@ bool is_dense_in_order(IntArrayRef sizes, IntArrayRef strides, IntArrayRef order
 }  // namespace
 
 DimSet dim_set(IntArrayRef list, int64_t dims) {
+  WICK_CHECK(dims <= kMaxDim, "a tensor has at most ", kMaxDim, " dimensions, got ", dims);
   DimSet set = 0;
   for (const int64_t given : list) {
     const int64_t dim = wrap_dim(given, dims);
@@ -51,7 +52,8 @@ int64_t checked_extent(IntArrayRef sizes, IntArrayRef strides) {
   for (size_t d = 0; d < sizes.size(); ++d) {
     WICK_CHECK(strides[d] >= 0, "strides cannot be negative, got ", strides);
     checked_mul(strides[d], 16);
-    if (!empty) last = checked_add(last, checked_mul(sizes[d] - 1, strides[d]));
+    // With no elements too, since views move along the other dimensions.
+    if (sizes[d] > 0) last = checked_add(last, checked_mul(sizes[d] - 1, strides[d]));
   }
   checked_mul(last, 32);
   return empty ? 0 : last + 1;

@@ -80,9 +80,8 @@ void check_castable(ScalarType result, const Tensor& target) {
 void check_deliverable(const Tensor& out, const Tensor& result) {
   check_castable(result.scalar_type(), out);
   if (out.sizes() == result.sizes()) return check_no_self_overlap(out);
-  const StorageImpl& storage = *out.unsafeGetTensorImpl()->storage();
-  WICK_CHECK(storage.resizable() || (out.storage_offset() + result.numel()) * out.itemsize() <= storage.nbytes(),
-             "cannot grow the output to sizes ", result.sizes(), ", as its memory is borrowed");
+  // The storage grows now, through another tensor, so that no output is written unless all have their memory.
+  resize_to(detached(out), result.sizes(), contiguous_strides(result.sizes()));
 }
 
 void deliver_checked(const Tensor& out, const Tensor& result) {

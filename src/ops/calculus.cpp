@@ -71,6 +71,7 @@ Tensor diff(const Tensor& self, int64_t n, int64_t dim, OptionalTensor prepend, 
   const Tensor nothing = self.new_empty({0});
   Tensor result =
       prepend || append ? wick::cat({prepend ? *prepend : nothing, self, append ? *append : nothing}, dim) : self;
+  if (result.numel() == 0) return result.slice(dim, n).clone();
   for (n = std::min(n, result.size(dim)); n > 0; --n) {
     const Tensor later = result.slice(dim, 1), earlier = result.slice(dim, 0, -1);
     result = result.dtype() == kBool ? later != earlier : later - earlier;

@@ -16,6 +16,12 @@ constexpr int64_t kSum = cpu::Bags::kSum, kMean = cpu::Bags::kMean, kMax = cpu::
 
 using Bags = std::tuple<Tensor, Tensor, Tensor, Tensor>;
 
+void check_integers(const char* name, const Tensor& tensor) {
+  WICK_CHECK_WITH(TypeError,
+                  isIntegralType(tensor.scalar_type(), false) || (tensor.numel() == 0 && !tensor.requires_grad()),
+                  "the ", name, " must be integers, got ", tensor.scalar_type());
+}
+
 // Where each bag starts, and where the last one ends.
 std::vector<int64_t> bounds_of(const Tensor& offsets, int64_t count, bool include_last_offset) {
   const Tensor starts = offsets.to(kCPU, kLong).contiguous();
@@ -80,6 +86,8 @@ Bags embedding_bag(const Tensor& weight, const Tensor& indices, const Tensor& of
              "mode must be 0 (sum), or without weights 1 (mean) or 2 (max), got ", mode);
   WICK_CHECK(!per_sample_weights || per_sample_weights->numel() == indices.numel(), "needs a weight for each of the ",
              indices.numel(), " indices, got sizes ", per_sample_weights->sizes());
+  check_integers("indices", indices);
+  check_integers("offsets", offsets);
   const Tensor flat = dense_as(indices, kLong).flatten();
   const std::vector<int64_t> bounds = bounds_of(offsets, flat.numel(), include_last_offset);
   // A table whose rows have gaps must be copied for the kernel, which pays only if much of it is read.
@@ -106,6 +114,7 @@ Bags _embedding_bag(const Tensor& weight, const Tensor& indices, const Tensor& o
 
 void embedding_renorm_(Tensor& self, const Tensor& indices, double max_norm, double norm_type) {
   WICK_CHECK(self.dim() == 2, "needs a matrix, got sizes ", self.sizes());
+  check_integers("indices", indices);
   const Tensor rows = indices.flatten().to(kLong);
   const auto factors_for = [&](const Tensor& vectors) {
     const Tensor norms = wick::linalg_vector_norm(vectors, norm_type, 1, true, toOpMathType(self.scalar_type()));
@@ -123,6 +132,7 @@ void embedding_renorm_(Tensor& self, const Tensor& indices, double max_norm, dou
 
 Tensor embedding_dense_backward(const Tensor& grad_output, const Tensor& indices, int64_t num_weights,
                                 int64_t padding_idx, bool scale_grad_by_freq) {
+  check_integers("indices", indices);
   const Tensor rows = indices.flatten().to(kLong), grads = (scale_grad_by_freq ? widened(grad_output) : grad_output)
                                                                .reshape({rows.numel(), grad_output.size(-1)});
   const Tensor result = grads.new_zeros({num_weights, grads.size(1)}).index_add_(0, rows, grads);

@@ -18,6 +18,7 @@ std::pair<Tensor, Tensor> ranges(const Tensor& first, const Tensor& counts) {
 
 Tensor triangle_indices(int64_t row, int64_t col, int64_t offset, bool lower, const TensorOptions& options) {
   WICK_CHECK(row >= 0 && col >= 0, "the sizes cannot be negative, got ", row, " and ", col);
+  checked_numel(std::max(row, col));
   check_options(options);
   // Only the rows that have elements are listed.
   const int64_t shift = std::clamp(offset, -row - 1, col) + (lower ? 1 : 0);

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "base/arithmetic.h"
 #include "ops/boundary.h"
 #include "ops/recorded.h"
 #include "ops/support.h"
@@ -83,7 +84,7 @@ struct Stack {
   bool train, bidirectional;
 
   TensorVector run(Tensor input, IntArrayRef batch_sizes) const {
-    const int64_t directions = bidirectional ? 2 : 1, count = layers * directions;
+    const int64_t directions = bidirectional ? 2 : 1, count = checked_mul(layers, directions);
     WICK_CHECK(layers > 0 && layers <= std::ssize(params) && std::ssize(params) % count == 0, params.size(),
                " parameters do not fit ", layers, " layers in ", directions, " directions");
     for (const Tensor& state : hx)

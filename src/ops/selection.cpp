@@ -16,8 +16,9 @@ void run_plan(Device device, IndexPlan plan, const Tensor& verdict = {}) {
 }  // namespace
 
 Tensor index_for(const Tensor& self, const Tensor& index) {
-  WICK_CHECK_INDEX(index.scalar_type() == kLong || index.scalar_type() == kInt || index.numel() == 0,
-                   "indices must be Long or Int, got ", index.scalar_type());
+  WICK_CHECK_INDEX(
+      index.scalar_type() == kLong || index.scalar_type() == kInt || (index.numel() == 0 && !index.requires_grad()),
+      "indices must be Long or Int, got ", index.scalar_type());
   if (index.device() == self.device()) return index.scalar_type() == kLong ? index : index.to(kLong);
   WICK_CHECK(index.is_cpu(), "indices on ", index.device(), " cannot index a tensor on ", self.device());
   return index.to(self.device(), kLong);

@@ -35,7 +35,8 @@ Tensor polygamma(int64_t n, Operand self, Into into) {
 }
 
 Tensor mvlgamma(const Tensor& self, int64_t p) {
-  WICK_CHECK(p >= 1, "p must be at least 1, got ", p);
+  constexpr int64_t kMostTerms = 1 << 20;
+  WICK_CHECK(p >= 1 && p <= kMostTerms, "p must be at least 1 and at most ", kMostTerms, ", got ", p);
   WICK_CHECK_WITH(TypeError, !self.is_complex() && self.dtype() != kBool, "is not defined for the dtype ",
                   self.scalar_type());
   const Tensor x = self.to(kDouble);

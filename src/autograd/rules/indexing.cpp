@@ -125,12 +125,6 @@ Backward window_maxima(Recorder& op, const std::tuple<Tensor, Tensor>& result, i
   };
 }
 
-DimVector negated(IntArrayRef numbers) {
-  DimVector result;
-  for (const int64_t number : numbers) result.push_back(-number);
-  return result;
-}
-
 }  // namespace
 
 void send_elements(const Tensor& grad, int64_t dim, const Tensor& index, bool are_distinct, Gradients& to) {
@@ -256,11 +250,16 @@ WICK_RULE(flip) {
 }
 
 WICK_RULE(roll) {
-  return [back = negated(shifts), dims = DimVector(dims)](const Tensor& grad) { return grad.roll(back, dims); };
+  DimVector back;
+  for (size_t i = 0; i < shifts.size(); ++i)
+    back.push_back(-(shifts[i] % std::max<int64_t>(dims.empty() ? self.numel() : self.size(dims[i]), 1)));
+  return [back, dims = DimVector(dims)](const Tensor& grad) { return grad.roll(back, dims); };
 }
 
 WICK_RULE(constant_pad_nd) {
-  return [back = negated(pad)](const Tensor& grad) { return constant_pad_nd(grad, back); };
+  DimVector back;
+  for (const int64_t amount : pad) back.push_back(-amount);
+  return [back](const Tensor& grad) { return constant_pad_nd(grad, back); };
 }
 
 WICK_RULE(tril) {
