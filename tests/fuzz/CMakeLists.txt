@@ -30,3 +30,5 @@ set_tests_properties(fuzz/schema_seeds PROPERTIES ENVIRONMENT "PYTHONPATH=${PROJ
 add_executable(bad_files_test bad_files_test.cpp)
 target_link_libraries(bad_files_test PRIVATE wick_test_support)
 add_test(NAME fuzz/bad_files_test COMMAND bad_files_test)
+
+add_subdirectory(calls)
