@@ -97,14 +97,19 @@ def compare_training(options: argparse.Namespace) -> None:
     show(sys.executable, source / "compare.py", *programs, *options.flags)
 
 
+def run_with_package(preset: str, script: str, *arguments: Word) -> None:
+    """Runs a script that imports both wick, as it is in the build tree, and PyTorch."""
+    enable_python(preset)
+    package = build(preset, "wick_python") / "python"
+    show("env", f"PYTHONPATH={package}", environments.oracle_python(), "-B", ROOT / script, *arguments)
+
+
 def run_benchmarks(options: argparse.Namespace) -> None:
     if options.filter == "cuda":
         show(sys.executable, ROOT / "bench/cuda/compare.py", build(options.preset, "cuda_driver"), *options.flags)
     elif options.filter == "sweep":
-        enable_python(options.preset)
-        folder = build(options.preset, "wick_python", "sweep_driver")
-        sweep: list[Word] = [ROOT / "bench/sweep/sweep.py", "--driver", folder / "bench/sweep_driver", *options.flags]
-        show("env", f"PYTHONPATH={folder / 'python'}", environments.oracle_python(), "-B", *sweep)
+        driver = build(options.preset, "sweep_driver") / "bench/sweep_driver"
+        run_with_package(options.preset, "bench/sweep/sweep.py", "--driver", driver, *options.flags)
     elif options.filter == "stress":
         show(build(options.preset, "stress_bench") / "bench/stress_bench", *options.flags)
     elif options.filter == "train":
@@ -202,6 +207,9 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     command.add_argument("paths", nargs="*", type=Path, metavar="PATH", help="files or folders (default: all)")
     command.add_argument("--fix", action="store_true", help="apply the fixes that the tools offer")
     command.set_defaults(action=run_linters)
+
+    command = commands.add_parser("docs", help="write the op reference, docs/ops.md")
+    command.set_defaults(action=lambda options: run_with_package(options.preset, "tools/reference.py"))
 
     command = commands.add_parser("install", help="install the library for find_package(wick) and find_package(Torch)")
     command.add_argument("prefix", type=Path, metavar="PREFIX")
