@@ -1,28 +1,14 @@
 // Reads the configuration, the vocabulary and the merges.
 #include "files.h"
 
-#include <fstream>
 #include <nlohmann/json.hpp>
 #include <stdexcept>
 
+#include "../read_file.h"
+
 namespace gpt2 {
-namespace {
 
 using nlohmann::json;
-
-// Puts the file's name on any error.
-template <class Reader>
-auto read_file(const std::filesystem::path& path, const Reader& read) {
-  try {
-    std::ifstream file(path);
-    if (!file) throw std::runtime_error("cannot open the file");
-    return read(file);
-  } catch (const std::exception& error) {
-    throw std::runtime_error(path.string() + ": " + error.what());
-  }
-}
-
-}  // namespace
 
 Config read_config(const std::filesystem::path& folder) {
   return read_file(folder / "config.json", [](std::istream& file) {

@@ -1,35 +1,24 @@
 // Reads the JSON files that come with the model's weights.
 #include "config.h"
 
-#include <fstream>
 #include <nlohmann/json.hpp>
 #include <stdexcept>
 
+#include "../read_file.h"
+
 namespace resnet {
-namespace {
 
 using nlohmann::json;
 
-template <class Reader>
-void read_json(const std::filesystem::path& path, const Reader& read) {
-  try {
-    std::ifstream file(path);
-    if (!file) throw std::runtime_error("cannot open the file");
-    read(json::parse(file));
-  } catch (const std::exception& error) {
-    throw std::runtime_error(path.string() + ": " + error.what());
-  }
-}
-
-}  // namespace
-
 Config read_config(const std::filesystem::path& folder) {
   Config config;
-  read_json(folder / "config.json", [&](const json& model) {
+  read_file(folder / "config.json", [&](std::istream& file) {
+    const json model = json::parse(file);
     const json& labels = model.at("id2label");
     for (size_t index = 0; index < labels.size(); ++index) config.labels.push_back(labels.at(std::to_string(index)));
   });
-  read_json(folder / "preprocessor_config.json", [&](const json& preprocessor) {
+  read_file(folder / "preprocessor_config.json", [&](std::istream& file) {
+    const json preprocessor = json::parse(file);
     const int bicubic = 3;  // Pillow's number for it.
     if (preprocessor.at("resample") != bicubic) throw std::runtime_error("only bicubic resampling is supported");
     const json& size = preprocessor.at("size");

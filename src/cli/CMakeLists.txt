@@ -1,7 +1,7 @@
 # The `wick` command. It uses only the library's public API.
 wick_find_package(CLI11 2 CLI11::CLI11)
 
-add_executable(wick_cli main.cpp output.cpp programs.cpp weights.cpp)
+add_executable(wick_cli bench.cpp inspect_program.cpp main.cpp model.cpp output.cpp run.cpp weights.cpp)
 set_target_properties(wick_cli PROPERTIES OUTPUT_NAME wick RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 target_link_libraries(wick_cli PRIVATE wick CLI11::CLI11 nlohmann_json::nlohmann_json)
 target_include_directories(wick_cli PRIVATE ..)
