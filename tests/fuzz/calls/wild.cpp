@@ -302,11 +302,11 @@ Call wild_call(const Op& op, ByteChoices& choices) {
   for (int64_t left = choices.between(1, 3); left > 0; --left) {
     try {
       Changer(call, choices).change();
+      if (left == 1 && choices.one_in(2)) make_fresh(call, false);  // Otherwise arguments may share memory.
     } catch (const Error&) {
       continue;  // No such tensor can be made.
     }
   }
-  if (choices.one_in(2)) make_fresh(call, false);  // Otherwise arguments may share memory.
   if (choices.one_in(3)) {
     call.derivatives = choices.one_in(4) ? 2 : 1;
     require_gradients(call, choices);
