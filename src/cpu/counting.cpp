@@ -75,7 +75,7 @@ void find_cells(int64_t* cells, const Array& points, int64_t first, int64_t coun
       for (int64_t i = 0; i < count; ++i) places[i] = (values[i] - bins.low) * number / width;
       for (int64_t i = 0; i < count; ++i) {
         const double bin = std::min(number - 1, places[i]);
-        places[i] = (values[i] >= bins.low) & (values[i] <= bins.high) ? bin : number;
+        places[i] = ((values[i] >= bins.low) & (values[i] <= bins.high)) ? bin : number;
       }
       for (int64_t i = 0; i < count; ++i) cells[i] = static_cast<int64_t>(places[i]);
       continue;

@@ -7,6 +7,23 @@ from dev import environments, pins
 from dev.system import CORES, DEPS, ROOT, DevError, provide, run
 
 GOOGLETEST = Path("/usr/src/googletest")
+# These read a zip archive, and the preset has no miniz.
+NEED_MINIZ = (
+    "Files.AKillOrAFullDiskLeavesTheOldFile",
+    "Files.EachFormatKeepsValuesInAnyLayoutAndLocale",
+    "Files.NestedArchivesAreOneStateDict",
+    "Files.TensorsAndVectorsGoToPathsAndStreams",
+    "LibTorchArchives.*",
+    "Module.LoadsWhatFitsAndOtherwiseStaysAsItWas",
+    "Optimizers.CanBeSubclassed",
+    "Optimizers.FollowLibTorchAndResumeBitForBit",
+    "Optimizers.RefuseBadInputAndChangeNothing",
+    "Samplers.FollowLibTorchsOrderAndResume",
+    "ScriptModule.*",
+)
+# qemu-user 7.2 itself aborts when the forked child of a process with threads starts one.
+ABORT_QEMU = ("ParallelFor.HasThreadsOnBothSidesOfAFork",)
+GTEST_FILTER = "-" + ":".join([*NEED_MINIZ, *ABORT_QEMU])
 
 
 def check_tools() -> None:

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from dev import environments, pins
+from dev import aarch64, environments, pins
 from dev.build import build, cmake, enable_python, preset_names
 from dev.fuzz import fuzz
 from dev.lint import lint
@@ -70,8 +70,9 @@ def run_tests(options: argparse.Namespace) -> None:
     # The other presets lack ops that the Python tests compare, or need an interpreter built with the sanitizers.
     if options.preset == "release" and (options.filter is None or "python" in options.filter):
         enable_python(options.preset)
-    # These tests take the mpirun on PATH.
-    if options.preset != "aarch64" and (options.filter is None or "distributed" in options.filter):
+    if options.preset == "aarch64":
+        os.environ["GTEST_FILTER"] = aarch64.GTEST_FILTER
+    elif options.filter is None or "distributed" in options.filter:  # These tests take the mpirun on PATH.
         os.environ["PATH"] = f"{environments.mpi()}{os.pathsep}{os.environ['PATH']}"
     folder = build(options.preset, target)
     flags = ["--output-on-failure", "--no-tests=error", f"--parallel={CORES}", *ctest_selection(options.filter)]

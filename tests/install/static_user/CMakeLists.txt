@@ -6,8 +6,7 @@ find_package(wick REQUIRED)
 find_package(GTest REQUIRED)
 enable_testing()
 
-file(GLOB support_sources ../../support/*.cpp)
-add_library(support STATIC ${support_sources})
+add_library(support STATIC ../../support/main.cpp ../../support/testing.cpp)
 target_include_directories(support PUBLIC ../..)
 target_link_libraries(support PUBLIC wick::torch GTest::gtest)
 
