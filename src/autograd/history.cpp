@@ -14,7 +14,8 @@ namespace wick {
 struct detail::History {
   static GradientState*& state(TensorImpl& impl) { return impl.gradient_state_; }
   static TensorImpl*& base(TensorImpl& impl) { return impl.base_; }
-  static uint32_t& rewrites(TensorImpl& impl) { return impl.rewrites_; }
+  // Atomic, since a thread that finds a view up to date goes on to the history that another has just given it.
+  static std::atomic_ref<uint32_t> rewrites(TensorImpl& impl) { return std::atomic_ref(impl.rewrites_); }
   static uint8_t& traits(TensorImpl& impl) { return impl.traits_; }
   static void watch(StorageImpl& storage) { storage.traits_ = TensorImpl::kWatched; }
 };
@@ -70,7 +71,9 @@ Tensor handle_of(TensorImpl& impl) {
 
 void set_requires_grad(const Tensor& tensor, bool required) {
   uint8_t& traits = History::traits(impl_of(tensor));
-  traits = static_cast<uint8_t>((traits & TensorImpl::kPlacementTraits) | (required ? TensorImpl::kRequiresGrad : 0));
+  const auto wanted =
+      static_cast<uint8_t>((traits & TensorImpl::kPlacementTraits) | (required ? TensorImpl::kRequiresGrad : 0));
+  if (traits != wanted) traits = wanted;  // Other threads may be reading a view that catches up.
 }
 
 NodePtr link(Backward backward, const char* label, std::initializer_list<Edge> edges, const Tensor& result) {
@@ -109,7 +112,7 @@ void move_origin(const Tensor& tensor, Edge origin) {
              "a custom function returned a view whose base has been written in place since; clone its result");
   previous = state_of(view).origin;  // It may own hooks, which must not die under the lock.
   move_origin(view, {link(view_backward(Window(whole), Window(view)), "AsStridedBackward0", {std::move(edge)}, view)});
-  History::rewrites(impl_of(view)) = History::rewrites(base);
+  History::rewrites(impl_of(view)).store(History::rewrites(base));
   return true;
 }
 

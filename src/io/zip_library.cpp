@@ -1,6 +1,8 @@
 // Reads a zip archive's directory, and the start of an entry, through miniz.
 #include "io/zip_library.h"
 
+#include "base/fork.h"
+
 #ifdef WICK_WITHOUT_MINIZ
 
 namespace wick::io {
@@ -49,7 +51,12 @@ class Directory {
 
   Extent entry(mz_uint index) {
     mz_zip_archive_file_stat stat;
-    check(mz_zip_reader_file_stat(&archive_, index, &stat));
+    {
+      // miniz calls mktime, whose lock would stay locked in the child of a fork.
+      static constinit TableMutex mutex;
+      const std::lock_guard lock(mutex);
+      check(mz_zip_reader_file_stat(&archive_, index, &stat));
+    }
     std::string name(mz_zip_reader_get_filename(&archive_, index, nullptr, 0), '\0');
     mz_zip_reader_get_filename(&archive_, index, name.data(), static_cast<mz_uint>(name.size()));
     name.pop_back();
