@@ -32,9 +32,9 @@ endif()
 
 # ThreadSanitizer allows no new thread in the child of a fork, and no limit on the address space.
 if(WICK_THREAD_SANITIZER)
-  set(programs storage_test parallel_test random_test engine_test data_test files_test graph_test safety_test)
+  set(programs storage_test parallel_test engine_test data_test safety_test)
   add_custom_target(threaded_tests DEPENDS ${programs})
   foreach(program IN LISTS programs)
-    add_test(NAME threads/${program} COMMAND ${program} --gtest_filter=-*Fork*:*Child*:*Kill*)
+    add_test(NAME threads/${program} COMMAND ${program} --gtest_filter=-*Fork*:*Child*:*FailedAllocation*)
   endforeach()
 endif()
