@@ -24,7 +24,7 @@ class Threads final : public dnnl::threadpool_interop::threadpool_iface {
     });
   }
   // Older versions of the interface lack it.
-  void wait() {}  // NOLINT(modernize-use-override,clang-diagnostic-inconsistent-missing-override)
+  void wait() {}  // NOLINT(modernize-use-override)
 
  private:
   int count_ = wick::get_num_threads();
