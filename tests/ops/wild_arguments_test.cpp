@@ -43,5 +43,15 @@ TEST(WildArguments, NoOutputIsWrittenUnlessAllCanBe) {
   EXPECT_SAME(sorted, ones({3}));
 }
 
+TEST(WildArguments, ARefusedOutputLeavesTheRunningStatistics) {
+  const Tensor mean = zeros({2}), variance = ones({2});
+  Tensor out = empty({0}, kLong), saved_mean = empty({0}), saved_scale = empty({0});
+  EXPECT_REFUSED(native_batch_norm_out(out, saved_mean, saved_scale, arange(6.0).view({3, 2}), {}, {}, mean, variance,
+                                       true, 0.5, 1e-5),
+                 "native_batch_norm_out", "Long");
+  EXPECT_SAME(mean, zeros({2}));
+  EXPECT_SAME(variance, ones({2}));
+}
+
 }  // namespace
 }  // namespace wick::test

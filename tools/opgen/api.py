@@ -180,7 +180,9 @@ def body(form: Form) -> Iterator[str]:
     if form.kind is Kind.PLAIN or form.row.is_pointwise:
         yield f"{call};"
     elif form.kind is Kind.OUT:
-        yield f"ops::deliver(std::tie({', '.join(names)}), {call});"
+        delivery = f"ops::deliver(std::tie({', '.join(names)}), {call});"
+        updated = form.row.value("updates")
+        yield f"ops::undoing_on_failure({{{updated}}}, [&] {{ {delivery} }});" if updated else delivery
     else:
         yield f"ops::{'become' if form.row.is_view else 'overwrite'}({names[0]}, {call});"
     yield finish_write(form)
@@ -188,6 +190,8 @@ def body(form: Form) -> Iterator[str]:
 
 def definitions(forms: list[Form]) -> Iterator[str]:
     yield from ('#include "ops/boundary.h"', '#include "ops/implementations.h"', '#include "ops/pointwise.h"')
+    if any("updates" in form.row for form in forms):
+        yield '#include "ops/undo.h"'
     yield "namespace wick {"
     for form in forms:
         result, parameters = result_type(form.schema), parameters_of(form)

@@ -8,7 +8,7 @@ from pathlib import Path
 from .schema import NAME, Schema, TableError, Value, parse_schema
 
 OPTIONS = frozenset(
-    {"method", "method_only", "inplace", "out", "out_names", "out_sets_dtype", "no_default"}
+    {"method", "method_only", "inplace", "out", "out_names", "out_sets_dtype", "updates", "no_default"}
     | {"formula", "pointwise", "calls", "copy_of", "reshapes", "mkldnn", "any_layout", "any_device", "cpu_only"}
 )
 FACTORY_ARGUMENTS = ("dtype", "layout", "device", "pin_memory")

@@ -93,12 +93,7 @@ std::string fault_in_results(const Call& call, Tensors results) try {
 }
 
 std::string fault_in_outcome(const Call& call) {
-  Tensors inputs = call.tensors();
-  // The one exception, which docs/differences.md states.
-  for (const auto& [name, value] : call.arguments) {
-    if (call.op->name == std::string_view("native_batch_norm.out") && name.starts_with("running_") && value.isTensor())
-      std::erase_if(inputs, std::bind_front(&Tensor::is_alias_of, value.toTensor()));
-  }
+  const Tensors inputs = call.tensors();
   const std::vector<Snapshot> before(inputs.begin(), inputs.end());
   Tensors results;
   try {
