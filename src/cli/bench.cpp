@@ -72,7 +72,7 @@ std::vector<OpTime> times_by_op(const Profile& profile) {
     ++op.count;
     op.milliseconds += static_cast<double>(step.duration_ns) / 1e6;
   }
-  std::ranges::stable_sort(ops, std::greater(), &OpTime::milliseconds);
+  std::ranges::sort(ops, std::greater(), &OpTime::milliseconds);
   return ops;
 }
 

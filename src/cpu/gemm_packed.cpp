@@ -192,7 +192,8 @@ void multiply_strips(const Pass& pass, int64_t row, int64_t strips, int64_t colu
       b += kWidth;
     };
     if (depth % 2 != 0) add_term();
-    for (const float* const end = a + (depth & -2); a != end;) {
+    const float* const end = a + (depth & -2);
+    while (a != end) {
       ahead.step<kWidth * sizeof(Stored)>();
       add_term();
       add_term();

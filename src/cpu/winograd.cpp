@@ -37,7 +37,7 @@ constexpr int64_t kBlockTiles = 32;
 
 // For an axis along which the kernel has one tap.
 struct Flat {
-  static constexpr int kTaps = 1, kStride = 1, kOutputs = 1, kPoints = 1, kFilters = 1;
+  static constexpr int kTaps = 1, kOutputs = 1, kPoints = 1, kFilters = 1;
   WICK_FN static void input(P* to, const P* d) { to[0] = d[0]; }
   WICK_FN static void filter(P* to, const P* g) { to[0] = g[0]; }
   WICK_FN static void output(P* to, const P* m) { to[0] = m[0]; }

@@ -116,7 +116,7 @@ void place_fractional_boxes(Boxes& boxes, const T* samples, int64_t planes) {
     for (int64_t plane = 0; plane < planes; ++plane) {
       // The samples are for width and height in two dimensions, but for depth, height and width in three.
       const auto shift = static_cast<Wide>(samples[plane * boxes.rank + (boxes.rank == 2 ? 2 - a : a)]);
-      WICK_CHECK(std::abs(rounded(shift * step)) < INT32_MAX, "the random sample ", shift, " is not between 0 and 1");
+      WICK_CHECK(std::abs(rounded(shift * step)) < 0x1p31, "the random sample ", shift, " is not between 0 and 1");
       const auto origin = static_cast<int64_t>(rounded(shift * step));
       Span* spans = &boxes.spans[plane * boxes.per_plane() + first];
       for (int64_t out = 0; out < axis.output; ++out) {

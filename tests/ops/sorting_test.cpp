@@ -14,8 +14,9 @@ Tensor stable_order(const Tensor& row, bool descending) {
   const std::vector<double> numbers = values(row);
   std::vector<int64_t> order(numbers.size());
   std::iota(order.begin(), order.end(), 0);
-  std::stable_sort(order.data(), order.data() + order.size(), [at = numbers.data(), descending](int64_t i, int64_t j) {
+  std::sort(order.data(), order.data() + order.size(), [at = numbers.data(), descending](int64_t i, int64_t j) {
     const double a = at[descending ? j : i], b = at[descending ? i : j];
+    if (a == b || (std::isnan(a) && std::isnan(b))) return i < j;
     return a < b || (std::isnan(b) && !std::isnan(a));
   });
   return tensor(order, kLong);

@@ -40,7 +40,7 @@ class Arrange final : public Kernel {
   Arrange(const Type& type, bool always_copies) : order_(type.sizes.size()), always_copies_(always_copies) {
     std::iota(order_.begin(), order_.end(), 0);
     if (type.strides.size() == order_.size() && std::count(type.strides.begin(), type.strides.end(), 0) == 0) {
-      std::stable_sort(order_.begin(), order_.end(), [&](auto a, auto b) { return type.strides[a] > type.strides[b]; });
+      std::ranges::sort(order_, {}, [&](int64_t d) { return std::pair(-type.strides[d], d); });
     }
     inverse_ = order_;
     for (size_t d = 0; d < order_.size(); ++d) inverse_[order_[d]] = static_cast<int64_t>(d);
