@@ -30,8 +30,10 @@ Tensor borrow(void* data, IntArrayRef sizes, OptionalIntArrayRef given_strides, 
   // An empty storage settles the device's index, and refuses a device that is not there.
   const Device device = options.device().is_cpu() ? kCPU : ops::new_storage(0, kByte, options.device()).device();
   Loan* loan = deleter ? new Loan{data, nullptr} : nullptr;
-  Storage storage({data, loan != nullptr ? end_loan : nullptr, loan}, extent, options.dtype(), device,
-                  Ownership::borrowed);
+  // A view of a tensor without elements may still have an offset, which cannot be added to a null pointer.
+  alignas(64) static std::byte nowhere[1];
+  Storage storage({data != nullptr ? data : nowhere, loan != nullptr ? end_loan : nullptr, loan}, extent,
+                  options.dtype(), device, Ownership::borrowed);
   Tensor result = tensor_over(std::move(storage), options.dtype(), sizes, strides);
   if (options.requires_grad()) result.requires_grad_();
   if (loan != nullptr) loan->deleter = std::move(deleter);
