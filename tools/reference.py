@@ -63,7 +63,7 @@ def samples_in(form: Form, dtype: torch.dtype) -> Iterator[dict[str, Any]]:
     """Drawn in that dtype, or else converted to it, since PyTorch cannot make every sample in every dtype."""
     op = getattr(getattr(torch.ops.aten, form.schema.name), form.schema.overload or "default")
     for drawn in dict.fromkeys((dtype, torch.float32)):
-        with suppress(RuntimeError):
+        with suppress(RuntimeError, TypeError):
             keywords = make_keywords(op, Draw(64, drawn))
             if form.row.is_factory:
                 yield keywords | {"dtype": dtype}

@@ -69,15 +69,21 @@ def best_seconds(call: Call, seconds: float) -> float:
     return best
 
 
-def pytorch_call(op: Any, keywords: dict[str, Any]) -> Call:
-    """Through the function that users call, where there is one: `torch.ops` adds microseconds to each call."""
-    name = op._schema.name.removeprefix("aten::")
+def by_position(op: Any, keywords: dict[str, Any]) -> tuple[list[Any], dict[str, Any]]:
+    """The arguments as users pass them: by position as far as they can be, and the rest by name."""
     positional = []
     rest = dict(keywords)
     for argument in op._schema.arguments:
         if argument.kwarg_only or argument.name not in rest:
             break
         positional.append(rest.pop(argument.name))
+    return positional, rest
+
+
+def pytorch_call(op: Any, keywords: dict[str, Any]) -> Call:
+    """Through the function that users call, where there is one: `torch.ops` adds microseconds to each call."""
+    name = op._schema.name.removeprefix("aten::")
+    positional, rest = by_position(op, keywords)
     holders = [getattr(torch._C, each) for each in ("_VariableFunctions", "_nn", "_linalg", "_special", "_fft")]
     for holder in (*holders, torch._C.TensorBase):
         try:
@@ -248,7 +254,8 @@ def measure(
     if timer:
         return Timing(full_name, case, shapes, *timer(full_name, case, keywords, seconds), difference)
     if case.direction == "forward":
-        ours, theirs = lambda: our_op(**converted), pytorch_call(their_op, keywords)
+        positional, rest = by_position(their_op, converted)
+        ours, theirs = lambda: our_op(*positional, **rest), pytorch_call(their_op, keywords)
     times = [best_seconds(call, seconds) for call in (ours, theirs)]
     if times[0] > times[1]:  # A loss is worth a second look, as it may be noise.
         times = [min(first, best_seconds(call, seconds)) for first, call in zip(times, (ours, theirs), strict=True)]

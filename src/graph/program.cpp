@@ -182,8 +182,9 @@ Program load_program(std::istream& stream, const ProgramOptions& options) {
   return io::naming("load_program", "", [&] {
     WICK_CHECK(stream.good(), "the stream cannot be read");
     std::string bytes;
-    for (char piece[1 << 14]; const auto count = stream.rdbuf()->sgetn(piece, sizeof piece);)
-      bytes.append(piece, count);
+    char piece[1 << 14];
+    for (std::streamsize count = 1; count > 0; bytes.append(piece, count))
+      count = stream.rdbuf()->sgetn(piece, sizeof piece);
     return Program::Impl::load(Archive::holding(std::move(bytes)), options, {});
   });
 }

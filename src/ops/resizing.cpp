@@ -56,6 +56,7 @@ Tensor resize(const Tensor& input, IntArrayRef output_size, Mode mode,
   }
   if (mode == Mode::nearest && is_better_picked(input)) {
     std::vector<Taps> axes;
+    axes.reserve(kRank);
     for (int d = 0; d < kRank; ++d)
       axes.push_back(plain_taps(input.size(2 + d), outputs[d], false, false, factors[static_cast<size_t>(d)], dtype));
     return input.is_mkldnn() ? resample(input.to_dense(), std::move(axes)).to_mkldnn()

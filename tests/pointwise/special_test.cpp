@@ -113,7 +113,10 @@ TEST(Special, ModifiedBesselFunctionsMatchTheirSeries) {
     std::vector<double> plain, scaled;
     for (const long double each : test::values(x)) {
       long double sum = 0, term = order == 0 ? 1 : each / 2;
-      for (int k = 1; term > sum * 1e-20L; term *= each * each / (4 * k * (k + order)), ++k) sum += term;
+      for (int k = 1; term > sum * 1e-20L; ++k) {
+        sum += term;
+        term *= each * each / (4 * k * (k + order));
+      }
       plain.push_back(static_cast<double>(sum));
       scaled.push_back(static_cast<double>(sum * expl(-each)));
     }

@@ -43,7 +43,7 @@ Backward adaptive_pool(const Tensor& self, int rank, IntArrayRef output_size) {
 // For the gradient of an average pool, whose own gradient is that pool. It reads only the sizes of its second tensor.
 template <class Pool>
 Backward pooled_again(Pool pool) {
-  return [pool](const Tensor& grad, Gradients& to) {
+  return [pool = std::move(pool)](const Tensor& grad, Gradients& to) {
     if (to.needs(1)) to[1] = Tensor();
     if (!to.needs(0)) return;
     const IntArrayRef sizes = to.sizes(0);

@@ -106,7 +106,7 @@ class Changer {
   std::vector<T> changed_list(std::vector<T> items, const T& first, const Change& change) {
     if (items.empty()) items.assign(choices_.between(1, 3), first);
     const auto place = items.begin() + choices_.between(0, std::ssize(items) - 1);
-    const T item = *place;
+    const T item = *place;  // NOLINT(performance-unnecessary-copy-initialization): `items` is resized below.
     switch (choices_.below(9)) {
       case 0: items.erase(place); break;
       case 1: items.push_back(choices_.one_in(2) ? item : change(item)); break;
