@@ -80,7 +80,7 @@ void large_rows() {
   row("large exp", 8 * kCount, [&] { a.exp(); });
   row("large gelu", 8 * kCount, [&] { torch::gelu(a); });
   row("large silu bfloat16", 4 * kCount, [&] { torch::silu(brain); });
-  row("large compare", 5 * kCount, [&] { a > 0; });
+  row("large compare", 5 * kCount, [&] { a.gt(0); });
   row("large where", 13 * kCount, [&] { torch::where(mask, a, b); });
   row("large cast", 6 * kCount, [&] { a.to(torch::kHalf); });
   row("large transpose", 8 * kCount, [&] { turned.contiguous(); });

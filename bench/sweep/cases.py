@@ -108,7 +108,10 @@ def backward_call(library: Any, name: str, op: Any, keywords: dict[str, Any]) ->
         result = result.square()
     elif re.search("eig(vals)?$", name):
         result = result.square().sum(-1)
-    seed = library.arange(result.numel()).remainder(7).add(1).div(8).to(result.dtype).reshape(result.shape)
+    # Its period is a large prime, since a seed that is the same along a dimension makes some gradients mere rounding.
+    seed = (
+        library.arange(result.numel()).remainder(8191).remainder(7).add(1).div(8).to(result.dtype).reshape(result.shape)
+    )
     return lambda: library.autograd.grad(result, inputs, seed, retain_graph=True, allow_unused=True)
 
 

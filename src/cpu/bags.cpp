@@ -55,9 +55,32 @@ class ColumnMaxima {
   int64_t columns_;
 };
 
+// The block of a long run that holds its first NaN, or else the first of its greatest values.
+template <class T>
+HWY_NOINLINE Span best_block(const T* values, Span columns) {
+  using P = Wide<T>;
+  constexpr int64_t kBlock = 4 * P::kLanes;
+  const typename P::Tag tag;
+  int64_t found = columns.begin;
+  P best = -infinity<P>();
+  for (int64_t next = columns.begin; next < columns.end; next += kBlock) {
+    const int64_t x = std::min(next, columns.end - kBlock);
+    P parts[4];
+    unrolled<4>([&](int k) WICK_LAMBDA { parts[k] = load_widened(values + x + k * P::kLanes); });
+    if (HWY_LIKELY(all_true((parts[0] <= best) & (parts[1] <= best) & (parts[2] <= best) & (parts[3] <= best))))
+      continue;
+    found = x;
+    const P greatest = maximum(maximum(parts[0], parts[1]), maximum(parts[2], parts[3]));
+    if (any_true(isnan(greatest))) break;
+    best = hn::MaxOfLanes(tag, greatest.raw);
+  }
+  return {found, found + kBlock};
+}
+
 // The first column that holds the greatest of these values, or the first NaN. Only NaN takes a branch.
 template <class T>
 WICK_FN int64_t leftmost_greatest(const T* values, Span columns) {
+  if (HWY_UNLIKELY(columns.size() > 12 * Wide<T>::kLanes)) columns = best_block(values, columns);
   T best = values[columns.begin];
   int64_t leftmost = columns.begin;
   bool has_nan = best != best;

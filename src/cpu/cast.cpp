@@ -1,9 +1,8 @@
 // One loop for each pair of dtypes. The compiler vectorises the plain ones.
 #include "cpu/cast.h"
 
-#include <bit>
-
 #include <algorithm>
+#include <bit>
 
 #include "cpu/copy_bytes.h"
 
@@ -11,7 +10,7 @@
 #define HWY_TARGET_INCLUDE "cpu/cast.cpp"
 #include <hwy/foreach_target.h>
 
-#include "cpu/float16-inl.h"
+#include "cpu/rows-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace wick::cpu::HWY_NAMESPACE {
@@ -30,14 +29,23 @@ WICK_FN int64_t cast_vectors(To* to, const From* from, int64_t count) {
     // Further ahead than the hardware looks, which saves a quarter of the time where the data is in main memory.
     constexpr int64_t kAhead = 1024, kLanes = Pack<float>::kLanes, kStep = 32;  // A cache line of 16-bit floats.
     for (; i + kStep <= count; i += kStep) {
+      // Widening is mostly done tile by tile, and the next tile is then on its way while this one is used.
+      if constexpr (kIs16Bit<From>) __builtin_prefetch(from + i + 2 * kAhead);
       if (i + 4 * kAhead < count) {
-        for (size_t k = 0; k < kStep; k += 64 / sizeof(From)) __builtin_prefetch(from + i + kAhead + k);
+        for (size_t k = 0; k < kStep && !kIs16Bit<From>; k += 64 / sizeof(From))
+          __builtin_prefetch(from + i + kAhead + k);
         for (size_t k = 0; k < kStep; k += 64 / sizeof(To)) __builtin_prefetch(to + i + kAhead + k);
       }
       HWY_UNROLL(4)
       for (int64_t k = 0; k < kStep; k += kLanes) store_narrowed(load_widened(from + i + k), to + i + k);
     }
-    for (; i + kLanes <= count; i += kLanes) store_narrowed(load_widened(from + i), to + i);
+    // Rows can be short, so their ends must not fall to the scalar code.
+    if (count < kLanes) store_up_to(load_up_to(from, count), to, count);
+    for (; count >= kLanes && i < count; i += kLanes) {
+      const int64_t start = std::min(i, count - kLanes);
+      store_narrowed(load_widened(from + start), to + start);
+    }
+    return count;
   } else if constexpr (std::is_same_v<From, int64_t> && std::is_floating_point_v<To> && HWY_TARGET == HWY_AVX2) {
     using Integers = Pack<int64_t>;
     const hn::Rebind<To, Integers::Tag> tag;

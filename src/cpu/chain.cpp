@@ -20,8 +20,9 @@ ChainLoop::ChainLoop(Chain chain) : chain_(std::move(chain)) {
     auto buffer = std::find_if(busy_until.begin(), busy_until.end(), [&](size_t reader) { return reader < i; });
     if (buffer == busy_until.end()) buffer = busy_until.insert(buffer, 0);
     *buffer = last_readers[i];
-    steps_.push_back(
-        {pointwise_loop(chain_.steps[i].formula, chain_.compute), static_cast<size_t>(buffer - busy_until.begin())});
+    const FormulaId formula = chain_.steps[i].formula;
+    steps_.push_back({pointwise_loop(formula, info(formula).has(kTakesTruth) ? kBool : chain_.compute),
+                      static_cast<size_t>(buffer - busy_until.begin())});
   }
 }
 
@@ -30,6 +31,7 @@ void ChainLoop::operator()(void* out, const Source* in, int64_t count) const {
   alignas(64) std::byte buffers[Chain::kMaxSteps][kBlockBytes + 64];  // The spare line varies their cache sets.
   const bool narrow = chain_.compute == kFloat;
   const int64_t itemsize = narrow ? 4 : 8, block = narrow ? kBlockBytes / 4 : kBlockBytes / 8;
+  const auto result_itemsize = static_cast<int64_t>(elementSize(chain_.result_dtype()));
   for (int64_t done = 0; done < count; done += block) {
     const auto find = [&](Chain::Source source) -> Source {
       const size_t k = source.index;
@@ -44,7 +46,7 @@ void ChainLoop::operator()(void* out, const Source* in, int64_t count) const {
       Source sources[kMaxOperands];
       std::transform(chain_.steps[i].sources.begin(), chain_.steps[i].sources.end(), sources, find);
       std::byte* to =
-          i + 1 < steps_.size() ? buffers[steps_[i].buffer] : static_cast<std::byte*>(out) + done * itemsize;
+          i + 1 < steps_.size() ? buffers[steps_[i].buffer] : static_cast<std::byte*>(out) + done * result_itemsize;
       steps_[i].loop(to, sources, std::min(block, count - done));
     }
   }

@@ -82,7 +82,9 @@ void copy_contiguous(void* to, ScalarType to_dtype, const void* from, ScalarType
       cast(target, static_cast<const std::byte*>(from) + first * from_bytes, length);
     };
     auto* out = static_cast<std::byte*>(to);
-    streams ? write_streamed(out, to_bytes, begin, end, write) : write(out + begin * to_bytes, begin, end - begin);
+    const auto* ready = to_dtype == from_dtype ? static_cast<const std::byte*>(from) : nullptr;
+    streams ? write_streamed(out, to_bytes, begin, end, write, ready)
+            : write(out + begin * to_bytes, begin, end - begin);
   });
 }
 

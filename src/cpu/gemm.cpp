@@ -41,7 +41,9 @@ constexpr double kLeastCostPerThread = 4000;
 constexpr int64_t kMostStagedBytes = 32 << 20;  // Of an operand that is copied whole.
 constexpr int64_t kMaxPanelBytes = 512 << 10;
 constexpr int64_t kStagedABytes = kMaxThinRows * kThinDepth * 8;
-constexpr int64_t kStagedResultBytes = 256 << 10;
+constexpr int64_t kMostSlicedBytes = 256 << 10;  // Of a result that is summed in slices.
+// Each block of rows packs b anew, which costs more than a staged result leaving the cache.
+constexpr int64_t kStagedResultBytes = 2 << 20;
 static_assert(kStagedRows * kMaxPanelDepth * 8 <= kStagedABytes && kThinSumsBytes <= kStagedResultBytes);
 
 // Each thread keeps its buffers, which keeps them in its own core's cache. Pages that it never uses cost nothing.
@@ -153,7 +155,7 @@ class Multiplication {
   // Some products are better summed in slices of the depth, which threads can share, than cut by rows and columns.
   int64_t depth_slices() const {
     const int64_t elements = p_.rows * p_.columns;
-    if (p_.depth < 768 || elements * itemsize_ > kStagedResultBytes) return 1;
+    if (p_.depth < 768 || elements * itemsize_ > kMostSlicedBytes) return 1;
     // Whole rows of a large b stream from memory much faster than parts of rows.
     if (matrices() == 1 && p_.depth * p_.columns >= 1 << 17 && p_.b.row_stride != 1 && thin_kernel() != nullptr) {
       return static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(p_.depth / 384)));

@@ -258,7 +258,7 @@ void pointwise(const PointwiseCall& call, LoopPlan& plan) {
 
 void pointwise(const ChainLoop& loop, LoopPlan& plan) {
   Driver(std::cref(loop), plan, [&](int k) {
-    return k == 0 ? loop.chain().compute : loop.chain().inputs[k - 1];
+    return k == 0 ? loop.chain().result_dtype() : loop.chain().inputs[k - 1];
   }).run(false);
 }
 

@@ -163,7 +163,7 @@ WICK_FN T weight_of_class(const Labels& labels, int64_t target, int64_t classes)
 template <class T>
 LossTotals negative_log_likelihood_as(const Slices& slices, const int64_t* strides, const Labels& labels) {
   using Lane = opmath_type<T>;
-  constexpr int64_t kBlock = 2048;
+  constexpr int64_t kBlock = 512;
   const int64_t inner = slices.inner, count = slices.outer * inner;
   const auto* scores = reinterpret_cast<const T*>(slices.input);
   auto* losses = reinterpret_cast<T*>(slices.result);

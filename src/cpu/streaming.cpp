@@ -23,7 +23,7 @@ void stream_vectors(std::byte* to, const std::byte* block) {
   const hn::ScalableTag<uint8_t> tag;
   HWY_UNROLL(4)
   for (size_t i = 0; i < kStreamedBytes; i += hn::Lanes(tag)) {
-    hn::Stream(hn::Load(tag, reinterpret_cast<const uint8_t*>(block + i)), tag, reinterpret_cast<uint8_t*>(to + i));
+    hn::Stream(hn::LoadU(tag, reinterpret_cast<const uint8_t*>(block + i)), tag, reinterpret_cast<uint8_t*>(to + i));
   }
 }
 

@@ -53,6 +53,20 @@ WICK_FN void move_rows(const Tile to, int64_t rows, int64_t columns, Load load) 
   }
 }
 
+// Rows of less than a vector, contiguous or repeating one element. Only with AVX-512 are masked stores quick.
+template <class T>
+void move_short_rows(const Tile to, const Tile from, int64_t rows, int64_t columns) {
+  const typename Pack<T>::Tag tag;
+  const auto present = hn::FirstN(tag, static_cast<size_t>(columns));
+  for (int64_t row = 0; row < rows; ++row) {
+    const T* first = at<T>(from, row, 0);
+    T repeated;
+    std::memcpy(&repeated, first, sizeof repeated);
+    hn::BlendedStore(from.column_bytes == 0 ? hn::Set(tag, repeated) : hn::MaskedLoad(present, tag, first), present,
+                     tag, at<T>(to, row, 0));
+  }
+}
+
 template <class T>
 void interleave_as(std::byte* target, const std::byte* const* sources, int64_t ways, int64_t count) {
   const typename Pack<T>::Tag tag;
@@ -88,27 +102,27 @@ void deinterleave(const Tile to, const T* from, int64_t ways, int64_t columns) {
   }
 }
 
-// Transposes squares of 16 bytes a side, two at once where vectors are wide enough, so no shuffle crosses 128 bits.
-template <class T>
+// Transposes kSquares squares of 16 bytes a side at once, so no shuffle crosses 128 bits.
+template <class T, int64_t kSquares = sizeof(Pack<T>) / 16>
 struct Transposer {
-  static constexpr int64_t kSide = 16 / sizeof(T);
-  using Tag = hn::CappedTag<T, 2 * kSide>;
-  static constexpr int64_t kColumns = HWY_MAX_LANES_D(Tag);
+  static constexpr int64_t kSide = 16 / sizeof(T), kColumns = kSquares * kSide;
+  using Tag = hn::CappedTag<T, kColumns>;
+
+  // The same line of each square.
+  WICK_FN static hn::Vec<Tag> load(const std::byte* from, int64_t from_step) {
+    using Half = Transposer<T, kSquares / 2>;
+    if constexpr (kSquares == 1) {
+      return hn::LoadU(Tag(), reinterpret_cast<const T*>(from));
+    } else {
+      return hn::Combine(Tag(), Half::load(from + Half::kColumns * from_step, from_step), Half::load(from, from_step));
+    }
+  }
 
   WICK_FN static void block(std::byte* to, int64_t to_step, const std::byte* from, int64_t from_step) {
     const Tag tag;
-    const auto load = [&](int64_t column) HWY_ATTR {
-      return hn::LoadU(hn::Full128<T>(), reinterpret_cast<const T*>(from + column * from_step));
-    };
     hn::Vec<Tag> lines[kSide], mixed[kSide];
     HWY_UNROLL(16)
-    for (int64_t i = 0; i < kSide; ++i) {
-      if constexpr (kColumns == kSide) {
-        lines[i] = load(i);
-      } else {
-        lines[i] = hn::Combine(tag, load(kSide + i), load(i));
-      }
-    }
+    for (int64_t i = 0; i < kSide; ++i) lines[i] = load(from + i * from_step, from_step);
     HWY_UNROLL(4)
     for (int64_t round = 1; round < kSide; round *= 2) {
       HWY_UNROLL(8)
@@ -125,6 +139,9 @@ struct Transposer {
 
   // The last block in each direction overlaps the one before it.
   static void run(const Tile to, const Tile from, int64_t rows, int64_t columns) {
+    if constexpr (kSquares > 1) {
+      if (columns < kColumns) return Transposer<T, kSquares / 2>::run(to, from, rows, columns);
+    }
     // Lines that lie far apart evict each other, so if the target is a small buffer, they are read to the end at once.
     if (std::abs(from.column_bytes) > to.row_bytes && to.row_bytes > 0 && rows * to.row_bytes <= 32768) {
       for (int64_t next_column = 0; next_column < columns; next_column += kColumns) {
@@ -156,10 +173,12 @@ bool move_vectors(const Tile to, const Tile from, int64_t rows, int64_t columns)
     const std::byte* sources[4] = {};
     for (int64_t column = 0; column < columns; ++column) sources[column] = at<std::byte>(from, 0, column);
     interleave_as<T>(to.data, sources, columns, rows);
+  } else if (HWY_TARGET == HWY_AVX3 && columns < kLanes && (from.column_bytes == kBytes || from.column_bytes == 0)) {
+    move_short_rows<T>(to, from, rows, columns);
   } else if (from.column_bytes == kBytes && columns * kBytes >= 16 && (columns < kLanes || columns * kBytes > 1024)) {
     for (int64_t row = 0; row < rows; ++row) copy_bytes(at<T>(to, row, 0), at<T>(from, row, 0), columns * kBytes);
   } else if (from.row_bytes == kBytes && std::abs(from.column_bytes) > kBytes && rows >= Transposer<T>::kSide &&
-             columns >= Transposer<T>::kColumns) {
+             columns >= Transposer<T>::kSide) {
     Transposer<T>::run(to, from, rows, columns);
   } else if (columns < kLanes) {
     return false;

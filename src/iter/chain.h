@@ -22,10 +22,15 @@ struct Chain {
     std::vector<Source> sources;  // The formula's inputs, then its parameters.
   };
 
+  ScalarType result_dtype() const {
+    const FormulaInfo& last = info(steps.back().formula);
+    return last.has(kTakesTruth) ? kBool : last.gives(compute);
+  }
+
   ScalarType compute = kFloat;     // Or kDouble.
   std::vector<ScalarType> inputs;  // As they are read: as `compute`, or as bools where they are conditions.
   std::vector<double> numbers;
-  std::vector<Step> steps;  // The last gives the result. One that gives bools feeds only conditions.
+  std::vector<Step> steps;  // The last gives the result. One that gives bools feeds only conditions and logic.
 };
 
 }  // namespace wick

@@ -46,11 +46,13 @@ decltype(auto) unbox(const void* value) {
 
 // From dtype, layout, device and pin_memory.
 inline TensorOptions unbox_options(const void* const* values) {
-  return TensorOptions()
-      .dtype(unbox<std::optional<ScalarType>>(values[0]))
-      .layout(unbox<std::optional<Layout>>(values[1]))
-      .device(unbox<std::optional<Device>>(values[2]))
-      .pinned_memory(unbox<std::optional<bool>>(values[3]));
+  // Most are absent, and each choice is a copy that stalls on the one before.
+  TensorOptions options;
+  if (const auto dtype = unbox<std::optional<ScalarType>>(values[0])) options = options.dtype(dtype);
+  if (const auto layout = unbox<std::optional<Layout>>(values[1])) options = options.layout(layout);
+  if (const auto device = unbox<std::optional<Device>>(values[2])) options = options.device(device);
+  if (const auto pinned = unbox<std::optional<bool>>(values[3])) options = options.pinned_memory(pinned);
+  return options;
 }
 
 inline void box(ResultSlot*, Tensor&) {}

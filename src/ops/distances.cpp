@@ -2,6 +2,7 @@
 #include "base/arithmetic.h"
 #include "cpu/distance.h"
 #include "ops/linalg.h"
+#include "ops/widening.h"
 
 namespace wick::ops {
 
@@ -64,7 +65,7 @@ Tensor pdist(const Tensor& self, double p) {
 
 Tensor dist(const Tensor& self, const Tensor& other, const Scalar& p) {
   const ScalarType dtype = wick::result_type(self, other), exact = toOpMathType(dtype);
-  return wick::linalg_vector_norm(self.to(exact) - other.to(exact), p).to(toRealValueType(dtype));
+  return wick::linalg_vector_norm((Term(self, exact) - Term(other, exact)).tensor(), p).to(toRealValueType(dtype));
 }
 
 }  // namespace wick::ops

@@ -1,4 +1,5 @@
 // The pointwise ops that look at their arguments to choose a formula.
+#include <cmath>
 #include <limits>
 
 #include "ops/boundary.h"
@@ -100,6 +101,14 @@ Tensor hardtanh(Operand self, Operand min_val, Operand max_val, Into into) {
   WICK_CHECK_WITH(TypeError, self.dtype() != kBool, "is not defined for the dtype Bool");
   if (!isIntegralType(self.dtype(), false)) return ops::clamp(self, min_val, max_val, into);
   return ops::clamp(self, Scalar(min_val.scalar().toLong()), Scalar(max_val.scalar().toLong()), into);
+}
+
+// An integer is at most 0.5 or -0.5 just if it is at most their floors.
+Tensor threshold(Operand self, Operand threshold, Operand value, Into into) {
+  if (!isIntegralType(self.dtype(), false)) return pointwise(FormulaId::Threshold, {self, threshold, value}, into);
+  const Scalar& bound = threshold.scalar();
+  const Scalar whole = bound.isFloatingPoint() ? Scalar(std::floor(bound.toDouble())).toLong() : bound.toLong();
+  return pointwise(FormulaId::Threshold, {self, whole, Scalar(value.scalar().toLong())}, into);
 }
 
 Tensor relu6(Operand self, Into into) { return ops::hardtanh(self, Scalar(0), Scalar(6), into); }

@@ -16,9 +16,12 @@ namespace {
 using ops::reduced;
 
 // In the dtype that these inputs promote to.
-Tensor reduced(const Tensor& losses, int64_t reduction, ArrayRef<Operand> inputs) {
-  return reduced(losses, reduction, inexact(promoted_dtype(inputs)));
+Tensor reduced(const Term& losses, int64_t reduction, ArrayRef<Operand> inputs) {
+  const ScalarType dtype = inexact(promoted_dtype(inputs));
+  return reduced(reduction == kNone && losses.is_pending() ? losses.to(dtype) : losses.tensor(), reduction, dtype);
 }
+
+Term weighted(const Term& losses, OptionalTensor weight) { return weight ? losses * *weight : losses; }
 
 using cpu::PairLoss;
 
@@ -148,7 +151,7 @@ Tensor pair_loss_gradient(const Tensor& grad, const Tensor& self, const Tensor& 
 
 Tensor l1_loss(const Tensor& self, const Tensor& target, int64_t reduction) {
   if (suit_pair_kernel(self, target)) return pair_loss(self, target, reduction, {PairLoss::kAbsolute});
-  return reduced((widened(self) - target).abs(), reduction, {self, target});
+  return reduced(abs(wide_term(self) - target), reduction, {self, target});
 }
 Tensor mse_loss(const Tensor& self, const Tensor& target, int64_t reduction) {
   if (suit_pair_kernel(self, target)) return pair_loss(self, target, reduction, {PairLoss::kSquared});
@@ -190,40 +193,39 @@ Tensor binary_cross_entropy_with_logits(const Tensor& self, const Tensor& target
                                         OptionalTensor pos_weight, int64_t reduction) {
   if (!pos_weight && suit_pair_kernel(self, target))
     return pair_loss(self, target, reduction, {PairLoss::kLogistic}, weight);
-  const Tensor x = widened(self), t = widened(target);
-  return reduced(weighted((t - 1) * wick::log_sigmoid(-x) - weighted(t, pos_weight) * wick::log_sigmoid(x), weight),
-                 reduction, {self, target});
+  const Term x = wide_term(self), t = wide_term(target);
+  return reduced(weighted((t - 1) * log_sigmoid(-x) - weighted(t, pos_weight) * log_sigmoid(x), weight), reduction,
+                 {self, target});
 }
 
 Tensor soft_margin_loss(const Tensor& self, const Tensor& target, int64_t reduction) {
-  return reduced(-wick::log_sigmoid(widened(self) * target), reduction, {self});
+  return reduced(-log_sigmoid(wide_term(self) * target), reduction, {self});
 }
 
 Tensor kl_div(const Tensor& self, const Tensor& target, int64_t reduction, bool log_target) {
-  const Tensor t = widened(target);
-  return reduced(log_target ? t.exp() * (t - self) : t.xlogy(t) - t * self, reduction, {self, target});
+  const Term t = wide_term(target);
+  return reduced(log_target ? exp(t) * (t - self) : xlogy(t, t) - t * self, reduction, {self, target});
 }
 
 Tensor poisson_nll_loss(const Tensor& input, const Tensor& target, bool log_input, bool full, double eps,
                         int64_t reduction) {
-  const Tensor x = widened(input), t = widened(target);
-  Tensor losses = log_input ? x.exp() - t * x : x - t * (x + eps).log_();
+  const Term x = wide_term(input), t = wide_term(target);
+  Term losses = log_input ? exp(x) - t * x : x - t * log(x + eps);
   if (full) {
-    const Tensor n = t.clamp_min(1);  // The logarithm of a smaller count would spoil the gradient, though masked.
-    losses += (n * n.log() - n + 0.5 * (2 * std::numbers::pi * n).log_()).masked_fill_(t <= 1, 0);
+    const Term n = at_least(t, 1);  // The logarithm of a smaller count would spoil the gradient, though masked.
+    losses = losses + where(t <= 1, 0, n * log(n) - n + 0.5 * log(2 * std::numbers::pi * n));
   }
   return reduced(losses, reduction, {input, target});
 }
 
 Tensor hinge_embedding_loss(const Tensor& self, const Tensor& target, double margin, int64_t reduction) {
-  const Tensor x = widened(self);
-  return reduced(wick::where(target != 1, (margin - x).clamp_min_(0), 0) + wick::where(target != -1, x, 0), reduction,
-                 {self});
+  const Term x = wide_term(self), t = wide_term(target);
+  return reduced(where(t != 1, at_least(margin - x, 0), 0) + where(t != -1, x, 0), reduction, {self});
 }
 
 Tensor margin_ranking_loss(const Tensor& input1, const Tensor& input2, const Tensor& target, double margin,
                            int64_t reduction) {
-  return reduced(((widened(input2) - input1) * target).add_(margin).clamp_min_(0), reduction, {input1, input2, target});
+  return reduced(at_least((wide_term(input2) - input1) * target + margin, 0), reduction, {input1, input2, target});
 }
 
 Tensor cosine_similarity(const Tensor& x1, const Tensor& x2, int64_t dim, double eps) {
@@ -246,9 +248,8 @@ Tensor cosine_embedding_loss(const Tensor& input1, const Tensor& input2, const T
 }
 
 Tensor pairwise_distance(const Tensor& x1, const Tensor& x2, double p, double eps, bool keepdim) {
-  return reduced(
-      wick::linalg_vector_norm(widened(x1.is_floating_point() ? widened(x1) - x2 : x1 - x2) + eps, p, -1, keepdim),
-      kNone, {x1, x2});
+  const Term gaps = x1.is_floating_point() ? wide_term(x1) - x2 : wide_term(x1 - x2);
+  return reduced(wick::linalg_vector_norm((gaps + eps).tensor(), p, -1, keepdim), kNone, {x1, x2});
 }
 
 Tensor triplet_margin_loss(const Tensor& anchor, const Tensor& positive, const Tensor& negative, double margin,

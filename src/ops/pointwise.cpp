@@ -1,9 +1,6 @@
 // The front half of every pointwise op.
 #include "ops/pointwise.h"
 
-#include <cfloat>
-#include <cmath>
-
 #include "cpu/pointwise.h"
 #include "cpu/tiling.h"
 #include "cuda/pointwise.h"
@@ -28,10 +25,6 @@ ScalarType outranked_by(ScalarType lower, ScalarType higher) {
   if (higher == kNone || lower == kNone) return higher == kNone ? lower : higher;
   if (kind_of(lower) <= kind_of(higher)) return higher;
   return isComplexType(lower) && isFloatingType(higher) ? toComplexType(higher) : lower;
-}
-
-bool is_normal_in_float(double value) {
-  return value == 0 || !(std::abs(value) < FLT_MIN || (std::abs(value) > FLT_MAX && std::isfinite(value)));
 }
 
 // Most small calls are of one sort, which goes straight to the loop: contiguous CPU tensors of one dtype, each with the

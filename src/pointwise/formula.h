@@ -14,7 +14,7 @@
 // Integer arithmetic wraps, division never traps, and a shift by the width or more shifts everything out.
 //
 // The gradient for an input `x` is a function `grad_x`. It takes `dy`, then any arguments of `value`, or `result`, by
-// those names: what it names is what gets saved. It runs on whole tensors, with the vocabulary of autograd/term.h. For
+// those names: what it names is what gets saved. It runs on whole tensors, with the vocabulary of ops/term.h. For
 // complex numbers it is given conjugates, so it states the plain derivative. An input without one raises in backward.
 #pragma once
 

@@ -47,8 +47,8 @@ Overload::Overload(const Op& source, Style given_style) : op(source), style(give
   }
   takes_varargs = style != Style::aten && positional_count == (self != kAbsent ? 2 : 1) &&
                   op.arguments[position_of[positional_count - 1]].kind == ValueKind::integers;
-  only_views =
-      op.is_view && op.arguments[0].kind == ValueKind::tensor && position_named(op, "memory_format") == kAbsent;
+  may_view = op.is_view && op.arguments[0].kind == ValueKind::tensor;
+  only_views = may_view && position_named(op, "memory_format") == kAbsent;
   takes_numbers = tensors > 1 && (op.is_pointwise || std::strcmp(op.name, "copy_") == 0);
 }
 

@@ -23,7 +23,8 @@ struct Overload {
   bool takes_out = false;
   bool takes_varargs = false;  // Whether its one list of ints may be spread out, as in view(2, 3).
   bool takes_numbers = false;  // For its tensors.
-  bool only_views = false;     // Unlike to and contiguous, which may also convert.
+  bool may_view = false;
+  bool only_views = false;  // Unlike to and contiguous, which may also convert.
   uint8_t positional_count = 0;
   uint8_t position_of[Op::kMaxArguments] = {};  // In the schema, of each positional argument.
   PyTypeObject* result_type = nullptr;          // A named tuple, made on first use.

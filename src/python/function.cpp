@@ -109,9 +109,9 @@ class Results {
   size_t written_ = 0;
 };
 
-int64_t work_in(const Overload& overload, const Arguments& arguments) {
+int64_t work_in(const Overload& overload, const Call& call, const Arguments& arguments) {
   // A view of a contiguous tensor is no work. Of another, reshape may make a copy.
-  if (overload.only_views) {
+  if (overload.only_views || (overload.may_view && call.positional_count == 1 && call.keywords == nullptr)) {
     const Tensor& self = *static_cast<const Tensor*>(arguments.values[0]);
     return self.is_contiguous() ? 0 : work_on(self);
   }
@@ -119,11 +119,11 @@ int64_t work_in(const Overload& overload, const Arguments& arguments) {
   return arguments.work == 0 ? AllowThreads::kLongWork : arguments.work;
 }
 
-PyObject* run(Overload& overload, const Arguments& arguments) {
+PyObject* run(Overload& overload, const Call& call, const Arguments& arguments) {
   const Op& op = overload.op;
   ResultSlot slots[Op::kMaxResults];
   {
-    const AllowThreads allowed(work_in(overload, arguments));
+    const AllowThreads allowed(work_in(overload, call, arguments));
     op.invoke(arguments.values, slots);
   }
   Results results(overload, arguments);
@@ -177,7 +177,8 @@ PyObject* call_function(PyObject* self, PyObject* const* objects, size_t flagged
     Arguments arguments;
     for (const Strictness strictness : {Strictness::exact, Strictness::converting}) {
       for (Overload& overload : overloads_of(function)) {
-        if (is_candidate(overload, call) && arguments.bind(overload, call, strictness)) return run(overload, arguments);
+        if (is_candidate(overload, call) && arguments.bind(overload, call, strictness))
+          return run(overload, call, arguments);
       }
     }
     if (function.fallback == nullptr) refuse(function, call);

@@ -38,6 +38,23 @@ Tensor in_any_format(Dice& dice, const Tensor& tensor) {
   return tensor.contiguous(tensor.dim() == 4 ? MemoryFormat::ChannelsLast : MemoryFormat::ChannelsLast3d);
 }
 
+TEST(Layers, PaddingSendsEachGradientToItsSource) {
+  Dice dice(8);
+  for (int round = 0; round < 150; ++round) {
+    DimVector sizes{2, 3}, amounts;
+    for (int64_t left = dice.between(1, 3); left > 0; --left) {
+      sizes.push_back(dice.between(4, 6));
+      for (int side = 0; side < 2; ++side) amounts.push_back(dice.between(round % 5 == 0 ? -1 : 0, 3));
+    }
+    const char* mode = dice.pick<const char*>({"reflect", "replicate", "circular"});
+    const Tensor x = in_any_format(dice, dice.tensor(sizes, kDouble)).requires_grad_();
+    const Tensor sources = pad(arange(x.numel()).view(sizes), amounts, mode),
+                 grad = dice.tensor(sources.sizes(), kDouble);
+    const Tensor want = zeros({x.numel()}, kDouble).index_add(0, sources.flatten(), grad.flatten()).view(sizes);
+    EXPECT_TRUE(allclose(autodiff::grad({pad(x, amounts, mode)}, {x}, {grad})[0], want, 0, 1e-11)) << mode << amounts;
+  }
+}
+
 TEST(Layers, Convolution) {
   Dice dice(1);
   for (int round = 0; round < 120; ++round) {

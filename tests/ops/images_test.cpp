@@ -445,6 +445,18 @@ TEST(Pooling, AdaptiveBoxesCoverTheInput) {
   EXPECT_CLOSE(adaptive_avg_pool1d(full({1, 1 << 22}, 0.1), 2), full({1, 2}, 0.1), 1e-6, 0);
 }
 
+TEST(Pooling, LongBoxesGiveTheirFirstGreatestOrFirstNaN) {
+  Dice dice(6);
+  for (int round = 0; round < 200; ++round) {
+    const int64_t length = dice.between(20, 900);
+    const Tensor x = dice.tensor({1, length}, dice.pick<ScalarType>(kFloatingDtypes));
+    if (round % 8 == 0) x.fill_(-INFINITY);
+    for (int64_t left = dice.between(0, 3); left > 0; --left)
+      x[0][dice.between(0, length - 1)] = dice.pick<double>({1e3, 1e3, INFINITY, NAN});
+    ASSERT_TRUE(same(std::get<1>(adaptive_max_pool1d(x, 1)), x.argmax(1, true))) << round;
+  }
+}
+
 TEST(Pooling, SizesAndBadArguments) {
   const Tensor x = arange(5.0).view({1, 5});
   EXPECT_SAME(max_pool1d(x, 2), tensor({1.0, 3.0}).view({1, 2}));

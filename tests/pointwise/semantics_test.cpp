@@ -174,6 +174,12 @@ TEST(Rows, ExponentsThatAreBroadcastGiveTheSamePowers) {
   }
 }
 
+TEST(Integers, CompareWithAFractionalThresholdExactly) {
+  const Tensor x = tensor({-1, 0, 1}, kLong);
+  EXPECT_SAME(threshold(x, 0.5, 7.9), tensor({7, 7, 1}, kLong));
+  EXPECT_SAME(threshold(x, -0.5, 7), tensor({7, 0, 1}, kLong));
+}
+
 TEST(Integers, AreFiniteAndTheirOwnConjugates) {
   const Tensor x = many({INT64_MIN, INT64_MAX, 0}, kLong);
   EXPECT_SAME(isfinite(x), ones_like(x, kBool));

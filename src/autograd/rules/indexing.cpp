@@ -256,12 +256,6 @@ WICK_RULE(roll) {
   return [back, dims = DimVector(dims)](const Tensor& grad) { return grad.roll(back, dims); };
 }
 
-WICK_RULE(constant_pad_nd) {
-  DimVector back;
-  for (const int64_t amount : pad) back.push_back(-amount);
-  return [back](const Tensor& grad) { return constant_pad_nd(grad, back); };
-}
-
 WICK_RULE(tril) {
   return [diagonal](const Tensor& grad) { return grad.tril(diagonal); };
 }

@@ -3,37 +3,10 @@
 
 #include "autograd/history.h"
 #include "autograd/rule.h"
-#include "autograd/term.h"
+#include "ops/term.h"
 #include "ops/wrapped_number.h"
 
 namespace wick::terms {
-
-Term run(FormulaId formula, std::initializer_list<const Term*> terms) {
-  const Term* const* each = terms.begin();
-  const size_t count = terms.size();
-  ops::Operand operands[] = {each[0]->operand(), each[1 % count]->operand(), each[2 % count]->operand()};
-  bool all_constant = true;
-  for (size_t k = 0; k < count; ++k) all_constant &= !operands[k].is_tensor();
-  if (!all_constant) return ops::pointwise(formula, {operands, count});
-  // Numbers alone would be computed in the default dtype.
-  const Tensor first = scalar_tensor(each[0]->constant, promoteTypes(each[0]->constant.type(), kDouble));
-  operands[0] = first;
-  return ops::pointwise(formula, {operands, count}).item();
-}
-
-Term where(const Term& condition, const Term& a, const Term& b) {
-  if (!condition.tensor.defined()) return condition.constant.toBool() ? a : b;
-  return run(FormulaId::Where, {&condition, &a, &b});
-}
-
-Term pow(const Term& base, const Term& exponent) {
-  if (base.tensor.defined()) return ops::pow(base.operand(), exponent.operand(), {});
-  return run(FormulaId::Pow, {&base, &exponent});
-}
-
-bool holds_complex(const Term& x) { return isComplexType(x.operand().dtype()); }
-Term conj(const Term& x) { return holds_complex(x) ? run(FormulaId::Conj, {&x}) : x; }
-Term real(const Term& x) { return x.tensor.defined() ? Term(wick::real(x.tensor)) : Term(x.constant.cast<double>()); }
 
 #include "pointwise/describing.inc"
 
@@ -121,20 +94,28 @@ Tensor try_fused(const Derivative& derivative, const Tensor& grad, Sources sourc
   return grad;
 }
 
-Tensor run_on_terms(const Derivative& derivative, const Tensor& grad, Sources sources) {
+Tensor run_on_terms(const Derivative& derivative, const Tensor& grad, Sources sources, const Gradients& to) {
   Term arguments[kMostOperands];
   // Written in place, a real result is held in a complex tensor.
-  arguments[0].tensor = grad.is_complex() && info(derivative.formula).has(kGivesReal) ? wick::real(grad) : grad;
+  arguments[0] = grad.is_complex() && info(derivative.formula).has(kGivesReal) ? wick::real(grad) : grad;
   for (size_t k = 0; k < derivative.count; ++k) {
     const Kept& source = sources[derivative.sources[k]];
-    Term& term = arguments[k + 1] = source.tensor ? Term(*source.tensor) : Term(source.constant);
-    if (derivative.sources[k] == 0 && info(derivative.formula).has(kHasCondition)) continue;
-    term = conj(term);
-    if (!term.tensor.defined()) continue;
-    term.tensor = term.tensor.to(promoteTypes(toOpMathType(grad.scalar_type()), term.tensor.scalar_type()));
+    Term& term = arguments[k + 1];
+    if (!source.tensor) {
+      term = conj(Term(source.constant));
+    } else if (const Tensor saved = *source.tensor;
+               derivative.sources[k] == 0 && info(derivative.formula).has(kHasCondition)) {
+      term = saved;
+    } else {
+      term = Term(saved.is_complex() ? saved.conj_physical() : saved,
+                  promoteTypes(toOpMathType(grad.scalar_type()), saved.scalar_type()));
+    }
   }
-  Term result = derivative.run(arguments);
-  return result.tensor.defined() ? std::move(result.tensor) : full(grad.sizes(), result.constant, grad.options());
+  const Term result = derivative.run(arguments);
+  if (result.is_constant()) return full(grad.sizes(), result.operand().scalar(), grad.options());
+  // One that is still to be summed keeps its precision.
+  const bool is_final = result.is_pending() && to.sizes(derivative.input) == grad.sizes();
+  return is_final ? result.to(to.options(derivative.input).dtype()) : result.tensor();
 }
 
 void differentiate(ArrayRef<Derivative> derivatives, const Tensor& grad, Sources sources, Gradients& to) {
@@ -143,7 +124,7 @@ void differentiate(ArrayRef<Derivative> derivatives, const Tensor& grad, Sources
   for (const Derivative& derivative : derivatives) {
     if (!to.needs(derivative.input)) continue;
     Tensor& answer = to[derivative.input] = try_fused(derivative, grad, sources, &derivative == last);
-    if (!answer.defined()) answer = run_on_terms(derivative, grad, sources);
+    if (!answer.defined()) answer = run_on_terms(derivative, grad, sources, to);
   }
 }
 
