@@ -55,6 +55,15 @@ TEST(Layers, PaddingSendsEachGradientToItsSource) {
   }
 }
 
+TEST(Layers, GatedLinearUnit) {
+  Dice dice(9);
+  for (int round = 0; round < 20; ++round) {
+    const Tensor x = in_any_format(dice, dice.tensor({2, 2 * dice.between(0, 9), 4, 2 * dice.between(1, 20)}, kFloat));
+    const int64_t dim = dice.between(-4, 3);
+    expect_right([&](const Tensors& inputs) { return glu(inputs[0], dim); }, {x});
+  }
+}
+
 TEST(Layers, Convolution) {
   Dice dice(1);
   for (int round = 0; round < 120; ++round) {

@@ -144,11 +144,19 @@ WICK_RULE(_adaptive_avg_pool3d_backward) {
   });
 }
 
-// With one step for both halves, their gradients are joined and not added to zeros.
-WICK_WHEN_RECORDED(glu) {
-  if (self.size(dim) % 2 != 0) return ops::glu(self, dim);  // It refuses that.
-  const std::vector<Tensor> halves = self.chunk(2, dim);
-  return ops::pointwise(FormulaId::Glu, {halves[0], halves[1]});
+WICK_RULE(glu) {
+  return [self = op.save(self), dim](const Tensor& grad) {
+    const std::vector<Tensor> halves = self->chunk(2, dim);
+    if (GradMode::is_enabled()) {
+      const Tensor open = halves[1].sigmoid(), through = grad * open;
+      return cat({through, through * halves[0] * (1 - open)}, dim);
+    }
+    const Tensor joined = empty_like(*self);
+    const std::vector<Tensor> parts = joined.chunk(2, dim);
+    ops::pointwise(FormulaId::GluGradX, {grad, halves[1]}, ops::Into::in_place(parts[0]));
+    ops::pointwise(FormulaId::GluGradGate, {grad, halves[0], halves[1]}, ops::Into::in_place(parts[1]));
+    return joined;
+  };
 }
 
 WICK_RULE(softmax_int) { return softmax(op, result, dim, false); }

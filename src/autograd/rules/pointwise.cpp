@@ -112,6 +112,8 @@ Tensor run_on_terms(const Derivative& derivative, const Tensor& grad, Sources so
     }
   }
   const Term result = derivative.run(arguments);
+  // PyTorch gives this zero no memory either, so no program writes to it.
+  if (result.is_constant() && derivative.formula == FormulaId::Sgn) return grad.new_zeros({}).expand(grad.sizes());
   if (result.is_constant()) return full(grad.sizes(), result.operand().scalar(), grad.options());
   // One that is still to be summed keeps its precision.
   const bool is_final = result.is_pending() && to.sizes(derivative.input) == grad.sizes();
