@@ -24,10 +24,11 @@ constexpr bool kIs16Bit = isReducedFloatingType(dtype_of<T>);
 // Converts whole vectors where the compiler would not, and returns how many elements that was.
 template <class To, class From>
 WICK_FN int64_t cast_vectors(To* to, const From* from, int64_t count) {
+  // Further ahead than the hardware looks, which saves a quarter of the time where the data is in main memory.
+  [[maybe_unused]] constexpr int64_t kAhead = 1024;
   int64_t i = 0;
   if constexpr (std::is_same_v<opmath_type<To>, float> && std::is_same_v<opmath_type<From>, float>) {
-    // Further ahead than the hardware looks, which saves a quarter of the time where the data is in main memory.
-    constexpr int64_t kAhead = 1024, kLanes = Pack<float>::kLanes, kStep = 32;  // A cache line of 16-bit floats.
+    constexpr int64_t kLanes = Pack<float>::kLanes, kStep = 32;  // A cache line of 16-bit floats.
     for (; i + kStep <= count; i += kStep) {
       // Widening is mostly done tile by tile, and the next tile is then on its way while this one is used.
       if constexpr (kIs16Bit<From>) __builtin_prefetch(from + i + 2 * kAhead);
@@ -50,6 +51,7 @@ WICK_FN int64_t cast_vectors(To* to, const From* from, int64_t count) {
     using Integers = Pack<int64_t>;
     const hn::Rebind<To, Integers::Tag> tag;
     for (; i + Integers::kLanes <= count && all_true(fits_shifter(Integers::load(from + i))); i += Integers::kLanes) {
+      __builtin_prefetch(from + i + kAhead / 2);
       const auto exact = bit_cast<double>(Integers::load(from + i) + bit_cast<int64_t>(Pack<double>(kIntegerShifter))) -
                          kIntegerShifter;
       if constexpr (sizeof(To) == 8) {

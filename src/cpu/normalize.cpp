@@ -45,6 +45,8 @@ struct RowMoments {
     mean = centers ? sums.terms * share : 0;
     variance = sums.squares * share - mean * mean;
   }
+  Lane row_mean() const { return static_cast<Lane>((pivot + mean) / scale); }
+  Lane row_variance() const { return static_cast<Lane>(std::max(variance, 0.0) / scale / scale); }
   bool lost_digits() const { return mean * mean > variance; }
   bool overflowed() const { return !(variance < std::numeric_limits<double>::infinity()); }
 };
@@ -76,13 +78,14 @@ WICK_FN RowMoments<opmath_type<T>> measure_once(const T* row, int64_t length, do
 
 template <class T, class Lane>
 void normalize_some_rows(T* to, const T* from, int64_t rows, int64_t length, const Lane* weight, const Lane* bias,
-                         const RowNorm norm) {
+                         const RowNorm norm, Lane* means, int64_t to_variances) {
   using P = Pack<Lane>;
   const double share = 1.0 / static_cast<double>(length);
   for (int64_t row = 0; row < rows; ++row, to += length, from += length) {
     RowMoments<Lane> moments = measure_once(from, length, share, norm.centers);
     const bool plain = !moments.lost_digits() && !moments.overflowed();
     if (!plain) moments = remeasure(from, length, norm.centers, moments);
+    if (means != nullptr) means[row] = moments.row_mean(), means[row + to_variances] = moments.row_variance();
     // With no spread there is no overflow to avoid, and a scaled eps could vanish.
     const double eps = moments.variance == 0 ? norm.eps : norm.eps * moments.scale * moments.scale;
     const double inverse = 1 / std::sqrt(moments.variance + eps);
@@ -101,10 +104,11 @@ void normalize_rows_as(const Slices& slices, const RowNorm& norm) {
   const int64_t length = slices.length;
   const Converted<opmath_type<T>> weight(norm.weight, norm.parameter_dtype, length),
       bias(norm.bias, norm.parameter_dtype, length);
+  auto* const means = reinterpret_cast<opmath_type<T>*>(norm.moments);
   parallel_for(0, slices.outer, ceil_div(kGrain, length), [&](int64_t first, int64_t last) {
     normalize_some_rows(reinterpret_cast<T*>(slices.result) + first * length,
                         reinterpret_cast<const T*>(slices.input) + first * length, last - first, length, weight.data(),
-                        bias.data(), norm);
+                        bias.data(), norm, means == nullptr ? means : means + first, slices.outer);
   });
 }
 
@@ -139,8 +143,7 @@ class ChannelNormalizer {
         const T* row = reinterpret_cast<const T*>(slices_.input) + i * length;
         const auto moments =
             remeasure(row, length, true, measure_once(row, length, 1 / static_cast<double>(length), true));
-        means[i] = static_cast<Lane>((moments.pivot + moments.mean) / moments.scale);
-        variances[i] = static_cast<Lane>(std::max(moments.variance, 0.0) / moments.scale / moments.scale);
+        means[i] = moments.row_mean(), variances[i] = moments.row_variance();
         run_planes(i * length, (i + 1) * length);
       }
     });

@@ -14,7 +14,7 @@ namespace wick::cpu {
 namespace {
 
 // Rows shorter than this are staged and run as one, since a call for each would cost more than the copy. The second
-// limit holds where only broadcast inputs need that.
+// limit, in words of four bytes, holds where only broadcast inputs need that.
 constexpr int64_t kShortRow = 24, kShortBroadcastRow = 160;
 // Handing work to a core that shares no cache with this one takes as long as plain arithmetic on this much.
 constexpr int64_t kPlainGrainBytes = 64 << 10;
@@ -143,7 +143,8 @@ class Driver {
   }
 
   bool has_short_rows() const {
-    if (plan_.dim == 1 || plan_.sizes[0] >= kShortBroadcastRow) return false;
+    const auto words = static_cast<int64_t>(elementSize(dtypes_[0]) + 3) / 4;
+    if (plan_.dim == 1 || plan_.sizes[0] * words >= kShortBroadcastRow) return false;
     for (int k = 0; k < plan_.operands; ++k) {
       const int64_t row_bytes = plan_.stride_bytes[1][k];
       if (!staged_[k] && !repeated_[k] && row_bytes != 0 && row_bytes != plan_.sizes[0] * step(k))

@@ -1,5 +1,7 @@
 // Compiles one file of formulas into loops: one for each formula, dtype and instruction set. A generated unit defines
 // WICK_FORMULA_FILE, WICK_FUSED_GRADIENTS, WICK_FORMULAS and WICK_LOOP_FINDER, then includes this.
+#include <utility>
+
 #include "cpu/pointwise_loop.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -250,13 +252,21 @@ struct NarrowLoop {
       std::conditional_t<kArgument == 0 && kInfoOf<F>.has(kHasCondition), ConditionReader<T>, WideningReader<T>>;
 
   WICK_FN static void run_with(T* out, const Source* sources, int64_t count, ReaderOf<kArguments>... readers) {
-    for (; count >= kLanes; count -= kLanes, out += kLanes) {
-      if constexpr (kIsInterleaved<T>) {
-        store_interleaved<kRoundsResult>(F::value(readers.read(false)...), F::value(readers.read(true)...), out);
-      } else {
-        store_narrowed(F::value(readers.read(false)...), out);
+    // The last vector overlaps the one before it, unless that has just replaced an input.
+    const bool may_step_back = count > kLanes && ((sources[kArguments].data != out) && ...);
+    for (;;) {
+      for (; count >= kLanes; count -= kLanes, out += kLanes) {
+        if constexpr (kIsInterleaved<T>) {
+          store_interleaved<kRoundsResult>(F::value(readers.read(false)...), F::value(readers.read(true)...), out);
+        } else {
+          store_narrowed(F::value(readers.read(false)...), out);
+        }
+        ((readers.next += readers.step), ...);
       }
-      ((readers.next += readers.step), ...);
+      if (count == 0 || !may_step_back) break;
+      const int64_t back = kLanes - std::exchange(count, kLanes);
+      out -= back;
+      ((readers.next -= std::min(readers.step, back)), ...);
     }
     if (count == 0) return;
     static constexpr uint8_t kItemsizes[] = {sizeof(T), ReaderOf<kArguments>::kItemsize...};

@@ -162,6 +162,10 @@ void average_pool_backward_as(const Images& images, const Averaging& averaging) 
       const Span ys = height.outputs[y];
       const std::byte* plane = images.output + slice / slices * window.output_pixels() * inner * itemsize;
       const Span zs = depth.outputs[slice % slices];
+      if (slice % slices > 0 && row - rows >= first && depth.outputs[slice % slices - 1] == zs) {
+        std::copy_n(line - rows * length * itemsize, length * itemsize, line);
+        continue;
+      }
       std::fill_n(sums.data(), pooled, T{0});
       for (int64_t out_z = zs.begin; out_z < zs.end; ++out_z) {
         for (int64_t out_y = ys.begin; out_y < ys.end; ++out_y) {
@@ -187,10 +191,7 @@ void average_pool_backward_as(const Images& images, const Averaging& averaging) 
       if (is_narrow) narrow(line, wide.data(), length);
       // The rows that went into the same outputs are copies, made by doubling.
       int64_t alike = 1;
-      while (row + alike < last && y + alike < rows && height.outputs[y + alike].begin == ys.begin &&
-             height.outputs[y + alike].end == ys.end) {
-        ++alike;
-      }
+      while (row + alike < last && y + alike < rows && height.outputs[y + alike] == ys) ++alike;
       for (int64_t done = 1; done < alike; done *= 2)
         std::copy_n(line, std::min(done, alike - done) * length * itemsize, line + done * length * itemsize);
       row += alike - 1, y += alike - 1;

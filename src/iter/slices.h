@@ -24,6 +24,8 @@ struct RowNorm {
   ScalarType parameter_dtype;
   double eps;
   bool centers;  // Whether the mean is taken out, as layer_norm does and rms_norm does not.
+  // Unless null, the CPU's kernel writes each row's mean here, and then each one's variance, in the arithmetic's dtype.
+  std::byte* moments = nullptr;
 };
 
 // Normalizes by given moments; `length` counts the channels. The arrays are contiguous; weight and bias may be null.

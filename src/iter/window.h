@@ -21,6 +21,7 @@ constexpr T greater(T a, T b) {
 struct Span {
   int64_t begin, end;
   int64_t size() const { return end - begin; }
+  bool operator==(const Span&) const = default;
 };
 
 // The i below `count` for which first + i * step lies in [0, limit).

@@ -85,13 +85,19 @@ Tensor cat(TensorList tensors, int64_t dim) {
 
 Tensor stack(TensorList tensors, int64_t dim) {
   WICK_CHECK(!tensors.empty(), "needs at least one tensor");
+  const Tensor& first = tensors[0];
+  for (const Tensor& tensor : tensors) {
+    WICK_CHECK(tensor.sizes() == first.sizes(), "all tensors must have the same sizes, got ", first.sizes(), " and ",
+               tensor.sizes());
+  }
+  // Joined along a dimension that they have, images keep their channels last.
+  if (const int64_t along = wrap_dim(dim, first.dim() + 1);
+      along < first.dim() && first.suggest_memory_format() != MemoryFormat::Contiguous) {
+    return wick::cat(tensors, along).unflatten(along, {std::ssize(tensors), first.size(along)});
+  }
   std::vector<Tensor> layers;
   layers.reserve(tensors.size());
-  for (const Tensor& tensor : tensors) {
-    WICK_CHECK(tensor.sizes() == tensors[0].sizes(), "all tensors must have the same sizes, got ", tensors[0].sizes(),
-               " and ", tensor.sizes());
-    layers.push_back(tensor.unsqueeze(dim));
-  }
+  for (const Tensor& tensor : tensors) layers.push_back(tensor.unsqueeze(dim));
   return wick::cat(layers, dim);
 }
 

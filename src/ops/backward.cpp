@@ -168,7 +168,8 @@ ThreeGradients channel_norm_backward(const Tensor& grad, const Tensor& input, Op
   if (mask[0] && norm.moments == Norm::kGiven) {
     DimVector sizes(input.sizes().size() - 1, 1);
     sizes[0] = channels;
-    dx = grad * (weight ? rstd.view(sizes) * factors.view(sizes) : rstd.view(sizes));
+    dx = wick::empty_like(grad, input.scalar_type());
+    wick::mul_out(dx, grad, weight ? rstd.view(sizes) * factors.view(sizes) : rstd.view(sizes));
   }
   if (const bool writes = mask[0] && !dx.defined(); writes || mask[1] || mask[2]) {
     const ScalarType stored = grad.dtype() == input.dtype() ? input.scalar_type() : compute;

@@ -55,6 +55,9 @@ ThreeGradients norm_backward(const Tensor& grad, const Tensor& input, OptionalTe
 struct Normalized {
   Tensor result, mean, variance;
 };
+// For a CPU input that has elements.
+Normalized normalize_layer(const Tensor& input, IntArrayRef shape, OptionalTensor weight, OptionalTensor bias,
+                           double eps);
 Normalized normalize_groups(const Tensor& input, int64_t groups, OptionalTensor weight, OptionalTensor bias,
                             double eps);
 Normalized normalize_batch(const Tensor& input, OptionalTensor weight, OptionalTensor bias, OptionalTensor running_mean,

@@ -27,6 +27,8 @@ WithStatistics with_statistics(const Tensor& result, const Tensor& input, Option
 
 WithStatistics native_layer_norm(const Tensor& input, IntArrayRef normalized_shape, OptionalTensor weight,
                                  OptionalTensor bias, double eps) {
+  if (suit_kernel({input, weight, bias}))
+    return with_statistics(normalize_layer(input, normalized_shape, weight, bias, eps), weight, eps);
   DimVector dims;
   for (int64_t d = -std::ssize(normalized_shape); d < 0; ++d) dims.push_back(d);
   return with_statistics(wick::layer_norm(input, normalized_shape, weight, bias, eps), input.detach(), weight, dims,

@@ -66,13 +66,13 @@ void check_normalized_shape(IntArrayRef sizes, IntArrayRef shape) {
 }
 
 Tensor normalize_rows(const Tensor& input, IntArrayRef shape, OptionalTensor weight, OptionalTensor bias, double eps,
-                      bool centers) {
+                      bool centers, std::byte* moments = nullptr) {
   check_floating(input.scalar_type());
   const IntArrayRef sizes = input.sizes();
   check_normalized_shape(sizes, shape);
   check_parameter("weight", weight, shape);
   check_parameter("bias", bias, shape);
-  if (!input.is_contiguous()) return normalize_rows(input.contiguous(), shape, weight, bias, eps, centers);
+  if (!input.is_contiguous()) return normalize_rows(input.contiguous(), shape, weight, bias, eps, centers, moments);
 
   Tensor result = new_tensor(sizes, input.scalar_type(), input.device());
   if (input.numel() == 0) return result;
@@ -80,7 +80,7 @@ Tensor normalize_rows(const Tensor& input, IntArrayRef shape, OptionalTensor wei
   const Slices rows = {
       array_of(result).data, array_of(input).data, input.scalar_type(), input.numel() / length, length, 1};
   const ParameterPair affine(weight, bias);
-  WICK_RUN(input.device(), normalize_rows, rows, RowNorm{affine[0], affine[1], affine.dtype(), eps, centers});
+  WICK_RUN(input.device(), normalize_rows, rows, RowNorm{affine[0], affine[1], affine.dtype(), eps, centers, moments});
   return result;
 }
 
@@ -206,6 +206,16 @@ Tensor rms_norm(const Tensor& input, IntArrayRef normalized_shape, OptionalTenso
   const Tensor rows = input.flatten(-std::ssize(normalized_shape));
   const Tensor result = (rows * (rows.square().mean(-1, true) + rms_norm_eps(input, eps)).rsqrt_()).view(input.sizes());
   return weight ? result * *weight : result;
+}
+
+Normalized normalize_layer(const Tensor& input, IntArrayRef shape, OptionalTensor weight, OptionalTensor bias,
+                           double eps) {
+  check_normalized_shape(input.sizes(), shape);
+  DimVector sizes(input.sizes());
+  std::fill(sizes.end() - shape.size(), sizes.end(), 1);
+  const Tensor moments = new_tensor({2, checked_numel(sizes)}, toOpMathType(input.scalar_type()), kCPU);
+  return {normalize_rows(input, shape, weight, bias, eps, true, array_of(moments).data), moments[0].view(sizes),
+          moments[1].view(sizes)};
 }
 
 Normalized normalize_groups(const Tensor& input, int64_t groups, OptionalTensor weight, OptionalTensor bias,

@@ -146,7 +146,7 @@ Tensor spread(const Tensor& rows, const std::vector<int64_t>& positions, int64_t
   DimVector sizes(rows.sizes());
   sizes[0] = inner;
   sizes.insert(sizes.begin(), outer);
-  return rows.new_full(sizes, padding).flatten(0, 1).index_copy(0, positions_on(rows, positions), rows).view(sizes);
+  return rows.new_full(sizes, padding).flatten(0, 1).index_copy_(0, positions_on(rows, positions), rows).view(sizes);
 }
 
 }  // namespace

@@ -142,6 +142,16 @@ TEST(Layers, Pooling) {
     expect_right([&](const Tensors& x) { return adaptive_avg_pool2d(x[0], {size, kernel}); }, {image});
     expect_right([&](const Tensors& x) { return adaptive_avg_pool3d(x[0], size); }, {volume});
   }
+  // Deep enough for threads to begin in the middle of slices that go into the same outputs.
+  expect_right([&](const Tensors& x) { return adaptive_avg_pool3d(x[0], {7, 5, 9}); }, {dice.tensor({2, 45, 31, 40})});
+}
+
+TEST(Layers, LayerNormGivesTheMomentsOfEachRow) {
+  const Tensor x = Dice(6).tensor({7, 300, 5, 9}, kFloat) + 1000;
+  const auto [result, mean, rstd] = native_layer_norm(x.transpose(0, 1), {5, 9}, {}, {}, 0.25);
+  const auto [variance, center] = var_mean(x.transpose(0, 1).to(kDouble), {2, 3}, false, true);
+  EXPECT_CLOSE(mean, center.to(kFloat), 1e-6, 0);
+  EXPECT_CLOSE(rstd, (variance + 0.25).rsqrt().to(kFloat), 1e-5, 0);
 }
 
 TEST(Layers, Norms) {

@@ -123,6 +123,9 @@ TEST(Assembly, CatPutsBackWhatSplitTookApart) {
   const Tensor image = counting({2, 3, 2, 2}).contiguous(MemoryFormat::ChannelsLast), doubled = cat({image, image}, 1);
   EXPECT_TRUE(doubled.is_contiguous(MemoryFormat::ChannelsLast));
   EXPECT_SAME(doubled.slice(1, 3), image);
+  EXPECT_EQ(stack({image, image}).strides(), IntArrayRef({24, 12, 1, 6, 3}));
+  for (int64_t dim = -5; dim < 5; ++dim)
+    EXPECT_SAME(stack({image, -image}, dim), stack({image.contiguous(), -image.contiguous()}, dim));
   EXPECT_SAME(cat({empty({0}), counting({1, 2}), empty({0, 2})}), tensor({{0.0, 1.0}}));
   EXPECT_REFUSED(stack({image, doubled}), "stack", "[2, 3, 2, 2]", "[2, 6, 2, 2]");
 }

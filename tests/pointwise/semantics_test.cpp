@@ -143,6 +143,7 @@ TEST(Narrow, ResultsAreThoseOfFloatRoundedOnce) {
     for (const auto& [first, second] : shapes) {
       const Tensor a = dice.tensor(first, dtype), b = dice.tensor(second, dtype);
       for (const Op op : ops) EXPECT_SAME(op(a, b), op(a.to(kFloat), b.to(kFloat)).to(dtype));
+      EXPECT_SAME(a.clone().sub_(b), a - b);
     }
   }
 }
