@@ -75,21 +75,18 @@ struct ConditionCodec {
   WICK_FN static void repeat(const void* element, void* to) { Codec<uint8_t>::repeat(element, to); }
 };
 
-// Each returns the bytes of one element.
 template <class T>
-WICK_FN int64_t store(Pack<T> value, void* to, int64_t count) {
+WICK_FN void store(Pack<T> value, void* to, int64_t count) {
   count == kAll ? value.store(static_cast<T*>(to)) : value.store(static_cast<T*>(to), count);
-  return sizeof(T);
 }
 
 template <class T>
-WICK_FN int64_t store(Complex<Pack<T>> value, void* to, int64_t /*count*/) {
+WICK_FN void store(Complex<Pack<T>> value, void* to, int64_t /*count*/) {
   hn::StoreInterleaved2(value.re.raw, value.im.raw, typename Pack<T>::Tag(), static_cast<T*>(to));
-  return 2 * sizeof(T);
 }
 
 template <class T>
-WICK_FN int64_t store(PackMask<T> value, void* to, int64_t count) {
+WICK_FN void store(PackMask<T> value, void* to, int64_t count) {
   const auto ones = bits_of(Pack<T>(hn::VecFromMask(typename Pack<T>::Tag(), value.raw))) & 1;
   const hn::Rebind<uint8_t, typename Pack<T>::Tag> tag;
   hn::Vec<decltype(tag)> bytes;
@@ -100,27 +97,33 @@ WICK_FN int64_t store(PackMask<T> value, void* to, int64_t count) {
   }
   auto* bools = static_cast<uint8_t*>(to);
   count == kAll ? hn::StoreU(bytes, tag, bools) : hn::StoreN(bytes, tag, bools, static_cast<size_t>(count));
-  return 1;
 }
 
 template <class F>
 constexpr FormulaInfo kInfoOf{.inputs = F::inputs, .parameters = F::parameters, .traits = F::traits};
 
+// Whether a run may end with a whole vector that overlaps the one before it, which is quicker than a part of one.
+template <size_t... kArguments>
+WICK_FN bool may_step_back(const void* result, const Source* sources) {
+  return ((sources[kArguments].data != result) && ...);
+}
+
 template <class F, class T, size_t... kArguments>
 struct Loop {
   using Lane = typename Codec<T>::Lane;
-  static constexpr int64_t kLanes = Pack<Lane>::kLanes;
+  static constexpr int64_t kLanes = Pack<Lane>::kLanes, kResultBytes = elementSize(kInfoOf<F>.gives(dtype_of<T>));
+  // Inside a second loop, a long formula would keep fewer of its constants in registers.
+  static constexpr bool kStepsBack = is_plain_arithmetic(kInfoOf<F>);
   template <size_t kArgument>
   using CodecOf =
       std::conditional_t<kArgument == 0 && (F::traits & kHasCondition) != 0, ConditionCodec<Lane>, Codec<T>>;
 
-  // Returns the bytes of one result.
-  WICK_FN static int64_t step(std::byte* out, const std::byte* const* in, int64_t count) {
+  WICK_FN static void step(std::byte* out, const std::byte* const* in, int64_t count) {
     const auto result = F::value(CodecOf<kArguments>::load(in[kArguments], count)...);
     if constexpr (std::is_same_v<T, bool> && (F::traits & kGivesBool) == 0) {
-      return store(minimum(result, Pack<uint8_t>(1)), out, count);
+      store(minimum(result, Pack<uint8_t>(1)), out, count);
     } else {
-      return store(result, out, count);
+      store(result, out, count);
     }
   }
 
@@ -140,7 +143,8 @@ struct Loop {
     const int64_t steps[] = {sources[kArguments].repeated ? 0 : kLanes * CodecOf<kArguments>::kBytes...};
     auto* out = static_cast<std::byte*>(result);
     const auto advance = [&]() __attribute__((always_inline)) HWY_ATTR {
-      out += kLanes * step(out, in, kAll);
+      step(out, in, kAll);
+      out += kLanes * kResultBytes;
       ((in[kArguments] += steps[kArguments]), ...);
     };
     // Each load then steps by a cache line, which sends the hardware's prefetcher further ahead.
@@ -153,12 +157,17 @@ struct Loop {
         advance();
       }
     }
-    for (; count >= kLanes; count -= kLanes) advance();
-    if (count == 0) return;
+    for (;;) {
+      for (; count >= kLanes; count -= kLanes) advance();
+      if (count == 0) return;
+      if (!kStepsBack || out == result || !may_step_back<kArguments...>(result, sources)) break;
+      const int64_t back = kLanes - std::exchange(count, kLanes);
+      out -= back * kResultBytes;
+      ((in[kArguments] -= sources[kArguments].repeated ? 0 : back * CodecOf<kArguments>::kBytes), ...);
+    }
     // A second copy of a long formula would take much time to compile, and save little.
     if constexpr (isComplexType(dtype_of<T>) || kInfoOf<F>.has(kInDouble)) {
-      static constexpr uint8_t kItemsizes[] = {elementSize(kInfoOf<F>.gives(dtype_of<T>)),
-                                               CodecOf<kArguments>::kBytes...};
+      static constexpr uint8_t kItemsizes[] = {kResultBytes, CodecOf<kArguments>::kBytes...};
       const Source rest[] = {{in[kArguments], sources[kArguments].repeated}...};
       run_padded(run, out, rest, count, kLanes, kItemsizes);
     } else {
@@ -252,8 +261,7 @@ struct NarrowLoop {
       std::conditional_t<kArgument == 0 && kInfoOf<F>.has(kHasCondition), ConditionReader<T>, WideningReader<T>>;
 
   WICK_FN static void run_with(T* out, const Source* sources, int64_t count, ReaderOf<kArguments>... readers) {
-    // The last vector overlaps the one before it, unless that has just replaced an input.
-    const bool may_step_back = count > kLanes && ((sources[kArguments].data != out) && ...);
+    const bool steps_back = count > kLanes && may_step_back<kArguments...>(out, sources);
     for (;;) {
       for (; count >= kLanes; count -= kLanes, out += kLanes) {
         if constexpr (kIsInterleaved<T>) {
@@ -263,7 +271,7 @@ struct NarrowLoop {
         }
         ((readers.next += readers.step), ...);
       }
-      if (count == 0 || !may_step_back) break;
+      if (count == 0 || !steps_back) break;
       const int64_t back = kLanes - std::exchange(count, kLanes);
       out -= back;
       ((readers.next -= std::min(readers.step, back)), ...);
