@@ -180,7 +180,10 @@ def resamplings(draw, name):
     sizes = [round(each * factor) for each in images.shape[2:]]
     if "affine" in name:
         matrices = draw.signed([2, 2, 3])  # For integers, PyTorch truncates the grid before it maps it.
-        return {"first": matrices if matrices.is_floating_point() else matrices.float(), "size": [2, 1, *draw.shape(2, 0.25)]}
+        return {
+            "first": matrices if matrices.is_floating_point() else matrices.float(),
+            "size": [2, 1, *draw.shape(2, 0.25)],
+        }
     grid = draw.values([len(images), *images.shape[2:], rank], -1.1, 1.1)
     return {
         "first": images,
