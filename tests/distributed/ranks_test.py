@@ -15,6 +15,7 @@ MPIRUN = shutil.which("mpirun")
 # Open MPI asks for these; other launchers ignore them.
 os.environ.update(OMPI_ALLOW_RUN_AS_ROOT="1", OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1")
 os.environ.update(PRTE_MCA_rmaps_default_mapping_policy=":oversubscribe", OMPI_MCA_rmaps_base_oversubscribe="1")
+os.environ.setdefault("ASAN_OPTIONS", f"suppressions='{Path(__file__).with_name('asan_suppressions.txt')}'")
 needs_mpi = unittest.skipUnless(MPIRUN, "there is no mpirun on PATH")
 
 
