@@ -149,6 +149,7 @@ std::tuple<Tensor, std::vector<Tensor>> histogramdd(const Tensor& self, IntArray
 std::tuple<Tensor, std::vector<Tensor>> histogramdd(const Tensor& self, int64_t bins,
                                                     std::optional<ArrayRef<double>> range, OptionalTensor weight,
                                                     bool density) {
+  WICK_CHECK(self.size(-1) <= kMaxDim, "takes at most ", kMaxDim, " coordinates, got sizes ", self.sizes());
   return wick::histogramdd(self, DimVector(static_cast<size_t>(self.size(-1)), bins), range, weight, density);
 }
 

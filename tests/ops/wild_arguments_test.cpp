@@ -29,6 +29,7 @@ TEST(WildArguments, TakeNoTime) {
   EXPECT_SAME(igamma(full({1}, -2.5), zeros({1})), full({1}, NAN));
   EXPECT_EQ(empty({0, power(40)}).diff(power(39)).sizes(), IntArrayRef({0, power(39)}));
   EXPECT_EQ(empty({0, power(40)}).diff(INT64_MAX).sizes(), IntArrayRef({0, 0}));
+  EXPECT_REFUSED(histogramdd(empty({0, power(40)}), 2), "histogramdd", "at most 64 coordinates");
 }
 
 TEST(WildArguments, RollByTheLeastIntegerHasItsGradient) {

@@ -22,6 +22,7 @@ enum class Failure : uint8_t { once, from_then_on, kill };
 constexpr int64_t kNever = INT64_MAX;
 constinit std::atomic<int64_t> allocations_left = kNever;
 constinit std::atomic<Failure> failure = Failure::once;
+constinit thread_local int64_t live_arrays = 0;
 
 // wick asks twice for aligned memory before it gives up.
 bool allocation_fails(int64_t tries) {
@@ -41,11 +42,18 @@ void* operator new(size_t nbytes) {
 void* operator new(size_t nbytes, const std::nothrow_t&) noexcept {
   return allocation_fails(1) ? nullptr : std::malloc(nbytes);
 }
-void* operator new[](size_t nbytes) { return operator new(nbytes); }
+void* operator new[](size_t nbytes) {
+  void* block = operator new(nbytes);
+  ++live_arrays;
+  return block;
+}
 void operator delete(void* block) noexcept { std::free(block); }
 void operator delete(void* block, size_t) noexcept { std::free(block); }
-void operator delete[](void* block) noexcept { std::free(block); }
-void operator delete[](void* block, size_t) noexcept { std::free(block); }
+void operator delete[](void* block) noexcept {
+  live_arrays -= block != nullptr ? 1 : 0;
+  std::free(block);
+}
+void operator delete[](void* block, size_t) noexcept { operator delete[](block); }
 
 extern "C" void* aligned_alloc(size_t alignment, size_t nbytes) noexcept {
   return allocation_fails(2) ? nullptr : memalign(alignment, nbytes);
@@ -122,6 +130,19 @@ void fail_each_allocation(const Scenario& scenario) {
       }
     }
     EXPECT_GT(refusals, 0);
+  }
+}
+
+TEST(FailedAllocation, AVectorThatCannotBeMadeFreesWhatItTook) {
+  const DimVector model(1000, 7);
+  for (const Action& make : {Action([] { EXPECT_EQ(DimVector(1000, 7).back(), 7); }),
+                             Action([&] { EXPECT_EQ(DimVector(model).back(), 7); })}) {
+    const int64_t before = live_arrays;
+    failure = Failure::once;
+    allocations_left = 1;
+    EXPECT_THROW(make(), std::bad_alloc);
+    allocations_left = kNever;
+    EXPECT_EQ(live_arrays, before);
   }
 }
 

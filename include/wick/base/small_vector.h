@@ -17,11 +17,12 @@ class SmallVector {
   using const_iterator = const T*;
 
   SmallVector() {}  // NOLINT(modernize-use-equals-default): a defaulted one would zero the inline items.
-  explicit SmallVector(size_t size, T value = T()) { resize(size, value); }
-  SmallVector(const T* first, const T* last) { append(first, last); }
-  SmallVector(std::initializer_list<T> list) { append(list.begin(), list.end()); }
-  explicit SmallVector(ArrayRef<T> list) { append(list.begin(), list.end()); }
-  SmallVector(const SmallVector& other) { append(other.begin(), other.end()); }
+  // These delegate, so that the destructor runs if a later allocation fails.
+  explicit SmallVector(size_t size, T value = T()) : SmallVector() { resize(size, value); }
+  SmallVector(const T* first, const T* last) : SmallVector() { append(first, last); }
+  SmallVector(std::initializer_list<T> list) : SmallVector(list.begin(), list.end()) {}
+  explicit SmallVector(ArrayRef<T> list) : SmallVector(list.begin(), list.end()) {}
+  SmallVector(const SmallVector& other) : SmallVector(other.begin(), other.end()) {}
   SmallVector& operator=(const SmallVector& other) {
     if (this != &other) {
       clear();
