@@ -2,7 +2,9 @@
 #include "cpu/cast.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
+#include <cstring>
 
 #include "cpu/copy_bytes.h"
 
@@ -20,6 +22,35 @@ constexpr int64_t kBlock = 512;
 
 template <class T>
 constexpr bool kIs16Bit = isReducedFloatingType(dtype_of<T>);
+
+// For each byte, its eight bits as bools, the lowest first.
+alignas(64) constexpr auto kBoolsOfBits = [] {
+  std::array<std::array<bool, 8>, 256> table{};
+  for (size_t bits = 0; bits < table.size(); ++bits)
+    for (size_t k = 0; k < 8; ++k) table[bits][k] = (bits >> k & 1) != 0;
+  return table;
+}();
+
+// AVX2 converts only integers of 32 bits. Returns how many elements came before a block with a longer one.
+[[maybe_unused]] WICK_FN int64_t cast_short_integers(float* to, const int64_t* from, int64_t count) {
+  using Integers = Pack<int64_t>;
+  const Pack<int32_t>::Tag tag;
+  constexpr int64_t kLanes = Pack<int32_t>::kLanes, kHalfRange = int64_t{1} << 31;
+  const int64_t whole = count / kLanes * kLanes;
+  for (int64_t start = 0; start < whole; start += kBlock) {
+    Integers seen(0);
+    const int64_t end = std::min(start + kBlock, whole);
+    HWY_UNROLL(4)
+    for (int64_t i = start; i < end; i += kLanes) {
+      const Integers first = Integers::load(from + i), second = Integers::load(from + i + kLanes / 2);
+      seen = seen | (first + kHalfRange) | (second + kHalfRange);
+      const auto low_halves = hn::ConcatEven(tag, hn::BitCast(tag, second.raw), hn::BitCast(tag, first.raw));
+      Pack<float>(hn::ConvertTo(Pack<float>::Tag(), low_halves)).store(to + i);
+    }
+    if (!all_true((seen & (-2 * kHalfRange)) == 0)) return start;
+  }
+  return whole;
+}
 
 // Converts whole vectors where the compiler would not, and returns how many elements that was.
 template <class To, class From>
@@ -50,6 +81,7 @@ WICK_FN int64_t cast_vectors(To* to, const From* from, int64_t count) {
   } else if constexpr (std::is_same_v<From, int64_t> && std::is_floating_point_v<To> && HWY_TARGET == HWY_AVX2) {
     using Integers = Pack<int64_t>;
     const hn::Rebind<To, Integers::Tag> tag;
+    if constexpr (std::is_same_v<To, float>) i = cast_short_integers(to, from, count);
     for (; i + Integers::kLanes <= count && all_true(fits_shifter(Integers::load(from + i))); i += Integers::kLanes) {
       __builtin_prefetch(from + i + kAhead / 2);
       const auto exact = bit_cast<double>(Integers::load(from + i) + bit_cast<int64_t>(Pack<double>(kIntegerShifter))) -
@@ -60,6 +92,13 @@ WICK_FN int64_t cast_vectors(To* to, const From* from, int64_t count) {
         hn::StoreU(hn::DemoteTo(tag, exact.raw), tag, to + i);
       }
     }
+  } else if constexpr (std::is_same_v<To, bool> && std::is_arithmetic_v<From> && sizeof(From) == 8 &&
+                       HWY_TARGET == HWY_AVX2) {
+    // A mask's bits take one instruction, and narrowing its lanes many.
+    const auto bits = [&](int64_t at) HWY_ATTR {
+      return hn::BitsFromMask(typename Pack<From>::Tag(), (Pack<From>::load(from + at) == 0).raw);
+    };
+    for (; i + 8 <= count; i += 8) std::memcpy(to + i, kBoolsOfBits[255 ^ (bits(i) | bits(i + 4) << 4)].data(), 8);
   }
   return i;
 }

@@ -68,6 +68,25 @@ TEST(Integers, BytesWrapAsWiderOnesWould) {
   }
 }
 
+TEST(Integers, OfAnyLengthBecomeTheNearestFloat) {
+  for (const int bits : {24, 31, 32, 51, 62}) {
+    for (const int64_t sign : {1, -1}) {
+      // The values cross the power of two in the middle of a vector.
+      const Tensor values = (arange(-1045, 45) + (int64_t{1} << bits)) * sign, floats = values.to(kFloat);
+      for (int64_t i = 0; i < values.numel(); ++i)
+        ASSERT_EQ(floats[i].item<float>(), static_cast<float>(values[i].item<int64_t>())) << bits << ' ' << i;
+    }
+  }
+}
+
+TEST(Integers, OnlyZerosBecomeFalse) {
+  const Tensor places = arange(256 * 8), bits = bitwise_right_shift(floor_divide(places, 8), places % 8) % 2;
+  const Tensor is_set = bits == 1, zeros = zeros_like(bits, kDouble);
+  for (const int64_t value : {int64_t{1}, int64_t{1} << 32, INT64_MIN}) EXPECT_SAME((bits * value).to(kBool), is_set);
+  for (const double value : {-1.0, 5e-324, double{NAN}})
+    EXPECT_SAME(zeros.neg().masked_fill(is_set, value).to(kBool), is_set);
+}
+
 TEST(Integers, PowersAreExact) {
   EXPECT_SAME(many({3, -3, 1, 0}, kLong).pow(39), many({4052555153018976267, -4052555153018976267, 1, 0}, kLong));
   EXPECT_SAME(pow(many({2, 1, -1, -1, 0}, kInt), many({-1, -5, -3, -2, 0}, kInt)), many({0, 1, -1, 1, 1}, kInt));
