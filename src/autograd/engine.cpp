@@ -375,7 +375,7 @@ Step& running_step() {
 }
 
 const Tensor* Gradients::pending(size_t input) {
-  Slot& slot = slots_[input];
+  Slot& slot = needed(input);
   if (!is_disposable(*slot.sent)) return nullptr;
   slot.answered = true;
   return slot.sent;

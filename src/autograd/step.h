@@ -46,15 +46,21 @@ class Gradients {
   }
 
   // The rest is only for inputs whose gradient is needed.
-  IntArrayRef sizes(size_t input) const { return slots_[input].form->sizes; }
-  TensorOptions options(size_t input) const { return slots_[input].form->options(); }
-  Tensor zeros(size_t input) const { return slots_[input].form->zeros(); }
+  IntArrayRef sizes(size_t input) const { return needed(input).form->sizes; }
+  TensorOptions options(size_t input) const { return needed(input).form->options(); }
+  Tensor zeros(size_t input) const { return needed(input).form->zeros(); }
   // The input's gradient so far, if there is one that may be written to. The rule then adds its share in place.
   const Tensor* pending(size_t input);
   // The same, or else new zeros. A rule that touches a few elements of a large input adds to this.
   const Tensor& total(size_t input);
 
  private:
+  // A rule may take its one differentiable input to be needed, when it is run for an empty index that has a gradient.
+  Slot& needed(size_t input) const {
+    WICK_CHECK_WITH(NotImplementedError, needs(input), "an input that requires a gradient has no derivative");
+    return slots_[input];
+  }
+
   Slot* slots_;
   size_t size_;
 };

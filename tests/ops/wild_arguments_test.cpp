@@ -32,6 +32,14 @@ TEST(WildArguments, TakeNoTime) {
   EXPECT_REFUSED(histogramdd(empty({0, power(40)}), 2), "histogramdd", "at most 64 coordinates");
 }
 
+TEST(WildArguments, AnEmptyIndexOfFloatsHasNoGradient) {
+  if (!hasMKLDNN()) GTEST_SKIP();
+  const Tensor x = ones({4, 6}), places = zeros({0}).to_mkldnn().requires_grad_();
+  EXPECT_THROW(index(x, {places}).sum().backward(), Error);
+  EXPECT_THROW(x.index_select(0, places).sum().backward(), Error);
+  EXPECT_THROW(x.take(places).sum().backward(), Error);
+}
+
 TEST(WildArguments, RollByTheLeastIntegerHasItsGradient) {
   const Tensor x = tracked({3}), weights = arange(3.0);
   x.roll(INT64_MIN).backward(weights);
